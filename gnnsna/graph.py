@@ -1,0 +1,71 @@
+"""A graph as arrays, and the forms of it that models and measures need."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from gnnsna.cache import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Arcs [2, E] (int64, source then target) and optional weights [E] (float64)."""
+
+    num_nodes: int
+    arcs: np.ndarray
+    weights: np.ndarray | None = None
+
+    @property
+    def num_arcs(self) -> int:
+        return self.arcs.shape[1]
+
+    @property
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(self.num_arcs) if self.weights is None else self.weights
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.num_nodes, self.arcs, self.weights)
+
+    @cached_property
+    def simple(self) -> "Graph":
+        """G: each edge once with source < target, sorted, with the mean weight of its arcs."""
+        source, target = self.arcs
+        edges = np.stack([np.minimum(source, target), np.maximum(source, target)])
+        return Graph(self.num_nodes, edges, self.weights).select(source != target).merged()
+
+    def select(self, keep: np.ndarray) -> "Graph":
+        """Only the arcs that a mask or an index picks."""
+        weights = None if self.weights is None else self.weights[keep]
+        return Graph(self.num_nodes, self.arcs[:, keep], weights)
+
+    def merged(self) -> "Graph":
+        """Sorted, with repeated arcs merged into one of their mean weight."""
+        keys = self.arcs[0] * self.num_nodes + self.arcs[1]
+        weights = None
+        if self.weights is None:
+            keys.sort()
+            keys = keys[np.diff(keys, prepend=-1) > 0]
+        else:
+            keys, group, counts = np.unique(keys, return_inverse=True, return_counts=True)
+            weights = np.bincount(group, self.weights, len(keys)) / counts
+        return Graph(self.num_nodes, np.stack(np.divmod(keys, max(self.num_nodes, 1))), weights)
+
+    def undirected(self) -> "Graph":
+        """Each edge in both directions, and each self-loop once."""
+        weights = None if self.weights is None else np.tile(self.weights, 2)
+        return Graph(self.num_nodes, np.hstack([self.arcs, self.arcs[::-1]]), weights).merged()
+
+    def induced(self, nodes: np.ndarray) -> "Graph":
+        """The subgraph on `nodes`, which are renumbered in the order given."""
+        place = np.full(self.num_nodes, -1)
+        place[nodes] = np.arange(len(nodes))
+        arcs = place[self.arcs]
+        return Graph(len(nodes), arcs, self.weights).select((arcs >= 0).all(0))
+
+    def adjacency(self) -> sp.csr_array:
+        """A[source, target] in float32; repeated arcs add up."""
+        values = self.weights_or_ones.astype(np.float32)
+        return sp.csr_array((values, tuple(self.arcs)), shape=(self.num_nodes,) * 2)

@@ -1,0 +1,1 @@
+"""Network measures of the embedding graph."""

@@ -1,0 +1,1 @@
+"""Models whose parameters carry a leading run axis."""

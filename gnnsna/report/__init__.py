@@ -1,0 +1,1 @@
+"""Stored runs to statistics, tables, figures and pages."""

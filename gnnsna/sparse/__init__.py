@@ -1,0 +1,1 @@
+"""Sparse products and dropout, with a leading run axis."""

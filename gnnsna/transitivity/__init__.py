@@ -1,0 +1,1 @@
+"""SimRank and the transitivity graph."""
