@@ -1,0 +1,6 @@
+description: >-
+  Every table and figure of both papers.
+include:
+  - paper_na
+  - paper_transgnn
+sweeps: []
