@@ -1,6 +1,6 @@
 """What every dataset becomes. NumPy and SciPy only, so that planning needs no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,9 @@ from gnnsna.errors import require
 from gnnsna.graph import Graph
 
 UNLABELLED = -1
+PARTS = ("train", "val", "test")
+
+Features = np.ndarray | sp.csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Split:
 class Dataset:
     name: str
     graph: Graph  # what models see: no repeated arcs, and both directions if undirected
-    features: np.ndarray | sp.csr_array  # [N, F], float32
+    features: Features  # [N, F], float32
     labels: np.ndarray  # [N], int64: an index into `class_names`, or UNLABELLED
     class_names: tuple[str, ...]
     splits: tuple[Split, ...] = ()
@@ -35,6 +38,8 @@ class Dataset:
     clean_graph: Graph | None = None  # under edge noise, the original, on which runs are tested
     node_ids: np.ndarray | None = None  # [N], the user's own ids as text
     notes: tuple[str, ...] = ()  # told to the user once: which columns were used for what
+    # The splits that came with the data, by the name that `dataset.split` gives them.
+    stored_splits: dict[str, tuple[Split, ...]] = field(default_factory=dict)
 
     @property
     def num_nodes(self) -> int:
