@@ -21,6 +21,7 @@ MEASURE_OF_LOSS = {
     "centrality": "kendall_tau",
 }
 MEASURES = tuple(MEASURE_OF_LOSS.values())
+TASK_WEIGHT_FLOOR = 0.1  # a learned task weight only ever falls, and at 0 nothing is learned
 
 
 @dataclass
@@ -76,6 +77,7 @@ class LossSettings:
     weights: list[float] = field(default_factory=lambda: [1.0])
     learnable: bool = False
     gradient: bool = False
+    warmup: int = 0  # epochs over which the measures' gradient and the terms grow to full weight
     unsupervised: bool = False
     terms: dict[str, dict[str, Any]] = field(default_factory=dict)  # each: _target_, weight, ...
     view: str | None = None  # the second graph, where a term needs one
@@ -92,6 +94,7 @@ class LossSettings:
             self.measures or not self.learnable,
             "A learnable loss needs a measure; set, for example, 'loss.measures=[modularity]'.",
         )
+        require(self.warmup >= 0, f"loss.warmup={self.warmup}: use 0 or more epochs.")
         if self.view is not None:
             require_choice("loss.view", self.view, VIEWS)
 

@@ -1,0 +1,97 @@
+"""What the training loop asks of a model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gnnsna.errors import require
+from gnnsna.models.inputs import Inputs
+from gnnsna.randomness import derive_seed
+from gnnsna.sparse.noise import Noise
+
+MAX_WIDTH = 65_536
+
+
+class Output(NamedTuple):
+    logits: Tensor  # [R, nodes, outputs]
+    embeddings: Tensor  # [R, nodes, width]: the last hidden layer after its activation
+    projections: Sequence[Tensor] = ()  # work that the next training pass may reuse
+
+
+@dataclass(frozen=True)
+class Init:
+    """A model's sizes, and a seed for each of its runs."""
+
+    num_features: int
+    num_outputs: int
+    seeds: Sequence[int]
+
+    def uniform(self, name: str, bound: float, *shape: int) -> nn.Parameter:
+        values = torch.empty(len(self.seeds), *shape)
+        for row, seed in zip(values, self.seeds, strict=True):
+            generator = torch.Generator().manual_seed(derive_seed(seed, "init", name))
+            row.uniform_(-bound, bound, generator=generator)
+        return nn.Parameter(values)
+
+    def constant(self, value: float, *shape: int) -> nn.Parameter:
+        return nn.Parameter(torch.full((len(self.seeds), *shape), value))
+
+    def glorot(self, name: str, rows: int, columns: int) -> nn.Parameter:
+        return self.uniform(name, math.sqrt(6 / (rows + columns)), rows, columns)
+
+    def linear(self, name: str, inputs: int, outputs: int) -> tuple[nn.Parameter, nn.Parameter]:
+        """A weight [R, inputs, outputs] and a bias [R, 1, outputs], drawn as by nn.Linear."""
+        bound = inputs**-0.5
+        return self.uniform(name, bound, inputs, outputs), self.bias(name, inputs, outputs)
+
+    def bias(self, name: str, inputs: int, outputs: int) -> nn.Parameter:
+        return self.uniform(f"{name} bias", inputs**-0.5, 1, outputs)
+
+
+class Model(nn.Module):
+    """R independent runs of one architecture: every parameter has a leading run axis.
+
+    Parameters whose names begin with "output" or "selection" can have their own rate and decay.
+    """
+
+    batched = True  # False: one run at a time
+    signed_embeddings = False  # True: cosines can be negative, so the share clipped is logged
+    reuses_evaluation = False  # True: `forward` can start from `earlier.projections`
+    floats_per_node: int  # of one run's activations, for sizing batches
+    floats_per_arc = 0
+
+    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Any:
+        """All that depends only on the graph, for computing the outputs of `nodes`."""
+        raise NotImplementedError
+
+    def forward(
+        self, field: Any, noise: Noise | None = None, earlier: Output | None = None
+    ) -> Output:
+        """Outputs of the prepared nodes, in their order. Without `noise`, there is no dropout.
+
+        `earlier` is a pass with these weights on a field whose nodes begin with this one's.
+        """
+        raise NotImplementedError
+
+    def snapshot(self, run: int) -> dict[str, Tensor]:
+        """A copy of one run's weights, which a model of one run can load."""
+        return {
+            name: value.detach()[run : run + 1].clone() for name, value in self.named_parameters()
+        }
+
+
+def check_sizes(**sizes: object) -> None:
+    for key, value in sizes.items():
+        valid = isinstance(value, int) and 1 <= value <= MAX_WIDTH
+        require(valid, f"model.{key}={value}: use a whole number from 1 to {MAX_WIDTH:,}.")
+
+
+def check_rates(**rates: object) -> None:
+    for key, value in rates.items():
+        valid = isinstance(value, int | float) and 0 <= value < 1
+        require(valid, f"model.{key}={value}: use a number from 0 up to, but not, 1.")

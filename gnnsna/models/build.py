@@ -1,0 +1,23 @@
+"""A model from its config."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gnnsna.errors import InputError
+from gnnsna.models.base import Init, Model
+from gnnsna.models.own import OwnModel
+from gnnsna.targets import arguments_of, locate
+
+
+def build_model(config: Mapping[str, Any], init: Init) -> Model:
+    target = locate(config["_target_"])
+    arguments = arguments_of(config, "embedding")
+    try:
+        if isinstance(target, type) and issubclass(target, Model):
+            return target(init, **arguments)
+        return OwnModel(init, target, config.get("embedding"), **arguments)
+    except TypeError as error:
+        raise InputError(
+            f"Cannot build {config['_target_']}: {error}. Add an argument with +model.NAME=VALUE, "
+            "or remove one with ~model.NAME."
+        ) from error

@@ -1,0 +1,100 @@
+"""What a model is given: a graph's normalised adjacencies and the rows of its features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from gnnsna.graph import Graph
+from gnnsna.sparse.matrix import DenseMatrix, Matrix, SparseMatrix
+from gnnsna.sparse.noise import Noise
+
+Features = np.ndarray | sp.csr_array
+DENSE_ABOVE = 0.4  # the share of non-zeros at which a dense product overtakes a sparse one
+
+
+def model_features(features: Features, row_normalize: bool) -> Features:
+    """Features in their faster form, each row optionally divided by its sum."""
+    if row_normalize:
+        sums = np.asarray(abs(features).sum(1))
+        features = sp.diags_array(1 / np.where(sums > 0, sums, 1)) @ features
+    nonzero = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
+    if nonzero > DENSE_ABOVE * features.shape[0] * features.shape[1]:
+        return dense(features).astype(np.float32, copy=False)
+    return sp.csr_array(features, dtype=np.float32)
+
+
+def dense(features: Features) -> np.ndarray:
+    return features if isinstance(features, np.ndarray) else features.toarray()
+
+
+def symmetric_scaling(adjacency: sp.csr_array, empty_row_scale: float) -> sp.csr_array:
+    """D^-1/2 A D^-1/2, with D from row sums."""
+    sums = adjacency.sum(1)
+    scale = np.power(sums, -0.5, where=sums > 0, out=np.full_like(sums, empty_row_scale))
+    scaled = adjacency.astype(np.float32)
+    scaled.data *= np.repeat(scale, np.diff(scaled.indptr)) * scale[scaled.indices]
+    return scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    graph: Graph
+    features: Features
+    device: torch.device
+    published: bool = False
+
+    @cached_property
+    def with_self_loops(self) -> sp.csr_array:
+        """A[target, source], with a loop of weight 1 on each node that has none."""
+        graph = self.graph
+        source, target = graph.arcs
+        bare = np.setdiff1d(np.arange(graph.num_nodes), source[source == target])
+        arcs = np.hstack([graph.arcs[::-1], [bare, bare]])
+        weights = np.concatenate([graph.weights_or_ones, np.ones(len(bare))])
+        return Graph(graph.num_nodes, arcs, weights).adjacency()
+
+    @cached_property
+    def gcn_adjacency(self) -> sp.csr_array:
+        return symmetric_scaling(self.with_self_loops, empty_row_scale=0)
+
+    def sparse(self, blocks: list[sp.csr_array]) -> list[Matrix]:
+        return [SparseMatrix(block, self.device) for block in blocks]
+
+    def ids(self, nodes: np.ndarray) -> Tensor:
+        return torch.from_numpy(nodes).to(self.device, torch.int64)
+
+    def propagated(self, blocks: list[sp.csr_array], sources: np.ndarray) -> list[Matrix]:
+        """Factors of B1 ... Bk X[sources]. Dense features are propagated once and for all."""
+        rows = self.features[sources]
+        if not isinstance(rows, np.ndarray):
+            return self.sparse([*blocks, rows])
+        for block in reversed(blocks):
+            rows = block @ rows
+        return [DenseMatrix(torch.from_numpy(rows).to(self.device))]
+
+
+class FeatureRows:
+    """Some nodes' features under dropout, which on sparse features visits only the non-zeros."""
+
+    def __init__(self, inputs: Inputs, nodes: np.ndarray) -> None:
+        rows = inputs.features[nodes]
+        self.matrix: DenseMatrix | SparseMatrix
+        if isinstance(rows, np.ndarray):
+            self.matrix = DenseMatrix(torch.from_numpy(rows).to(inputs.device))
+            self.ids, self.width = inputs.ids(nodes), rows.shape[1]
+        else:
+            self.matrix = SparseMatrix(rows, inputs.device)
+            shift = inputs.features.indptr[nodes] - rows.indptr[:-1]  # type: ignore[union-attr]
+            entries = np.arange(rows.nnz) + np.repeat(shift, np.diff(rows.indptr))
+            self.ids, self.width = inputs.ids(entries), 1
+
+    def dropped(self, noise: Noise | None, rate: float) -> Matrix:
+        if noise is None or not rate:
+            return self.matrix
+        factors = noise.dropout("features", self.ids, self.width, rate)
+        sparse = isinstance(self.matrix, SparseMatrix)
+        return self.matrix.scaled(factors[..., 0] if sparse else factors)

@@ -1,0 +1,128 @@
+"""Constant matrices that multiply a batch [R, N, D], and products of them under autograd."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+class Matrix(Protocol):
+    def times(self, x: Tensor) -> Tensor: ...
+
+    @property
+    def transposed(self) -> "Matrix": ...
+
+
+class DenseMatrix:
+    def __init__(self, values: Tensor) -> None:
+        self.values = values  # [M, N], or [R, M, N] with one for each run
+
+    def times(self, x: Tensor) -> Tensor:
+        return torch.bmm(self.values.expand(len(x), -1, -1), x)
+
+    @property
+    def transposed(self) -> "DenseMatrix":
+        return DenseMatrix(self.values.mT)
+
+    def scaled(self, factors: Tensor) -> "DenseMatrix":
+        return DenseMatrix(self.values * factors)
+
+
+class SparseMatrix:
+    """CSR with a stored transpose.
+
+    The product is `embedding_bag`, which is the same sum as torch's CSR product, is at least
+    twice as fast on a CPU, and is deterministic on a GPU.
+    """
+
+    def __init__(self, csr: sp.csr_array, device: torch.device) -> None:
+        self.csr, self.device = csr, device
+        self._stacks: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
+
+    def times(self, x: Tensor, factors: Tensor | None = None) -> Tensor:
+        """`factors` [R, nnz] scale the entries, separately for each run."""
+        runs, _, width = x.shape
+        if self.csr.nnz == 0:
+            return x.new_zeros(runs, self.csr.shape[0], width)
+        indices, offsets, values = self._stacked(runs)
+        product = F.embedding_bag(
+            indices,
+            x.detach().contiguous().view(-1, width),
+            offsets,
+            mode="sum",
+            per_sample_weights=values if factors is None else values * factors.reshape(-1),
+            include_last_offset=True,
+        )
+        return product.view(runs, -1, width)
+
+    def _stacked(self, runs: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The block-diagonal matrix with a copy for each run."""
+        if runs not in self._stacks:
+            csr = self.csr
+            wide = runs * max(csr.nnz, *csr.shape) >= 2**31
+            shift = np.arange(runs, dtype=np.int64 if wide else np.int32)[:, None]
+            indices = csr.indices.astype(shift.dtype, copy=False) + shift * csr.shape[1]
+            offsets = np.append(csr.indptr[:-1] + shift * csr.nnz, runs * csr.nnz)
+            self._stacks[runs] = (
+                torch.from_numpy(indices.ravel()).to(self.device),
+                torch.from_numpy(offsets.astype(shift.dtype)).to(self.device),
+                torch.from_numpy(csr.data).to(self.device).expand(runs, -1).reshape(-1),
+            )
+        return self._stacks[runs]
+
+    @cached_property
+    def transposed(self) -> "SparseMatrix":
+        return SparseMatrix(self.csr.T.tocsr(), self.device)
+
+    @cached_property
+    def transposed_order(self) -> Tensor:
+        """For each entry of the transpose, its place in this matrix."""
+        return torch.from_numpy(numbered(self.csr).T.tocsr().data).to(self.device)
+
+    def scaled(self, factors: Tensor) -> "ScaledSparseMatrix":
+        return ScaledSparseMatrix(self, factors)
+
+
+class ScaledSparseMatrix:
+    def __init__(self, matrix: SparseMatrix, factors: Tensor) -> None:
+        self.matrix, self.factors = matrix, factors
+
+    def times(self, x: Tensor) -> Tensor:
+        return self.matrix.times(x, self.factors)
+
+    @property
+    def transposed(self) -> "ScaledSparseMatrix":
+        order = self.matrix.transposed_order.expand(len(self.factors), -1)
+        return ScaledSparseMatrix(self.matrix.transposed, self.factors.gather(1, order))
+
+
+def numbered(csr: sp.csr_array) -> sp.csr_array:
+    """The same pattern, with each entry's place as its value."""
+    return sp.csr_array((np.arange(csr.nnz), csr.indices, csr.indptr), shape=csr.shape)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, matrices: Sequence[Matrix], known: Tensor | None) -> Tensor:
+        ctx.matrices = matrices
+        if known is not None:
+            return known.detach()
+        for matrix in reversed(matrices):
+            x = matrix.times(x)
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        for matrix in ctx.matrices:
+            gradient = matrix.transposed.times(gradient)
+        return gradient, None, None
+
+
+def product(matrices: Sequence[Matrix], x: Tensor, known: Tensor | None = None) -> Tensor:
+    """M1 ... Mk x, from the right. With the result `known`, only the gradient is left to pay."""
+    return _Product.apply(x, matrices, known) if matrices else x

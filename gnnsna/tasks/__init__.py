@@ -1,0 +1,1 @@
+"""What is learned: the loss, the validation figures and the final scores."""

@@ -1,0 +1,42 @@
+"""What the training loop asks of a task."""
+
+from collections.abc import Callable
+
+import numpy as np
+from torch import Tensor
+
+from gnnsna.graph import Graph
+from gnnsna.sparse.noise import Noise
+
+# Outputs [R, len(train_nodes), C] -> a loss for each run.
+Loss = Callable[[Tensor, Noise], Tensor]
+
+
+class Task:
+    graph: Graph  # all that training may see: the model, G^e and G' come from it
+    test_graph: Graph | None = None  # where the test differs from training
+    num_outputs: int
+    train_nodes: np.ndarray  # whose outputs the loss needs
+    val_nodes: np.ndarray  # whose outputs validation needs
+    scope_nodes: dict[str, np.ndarray]  # a scope that is absent here is the whole graph
+    train_labels: np.ndarray | None = None  # [N], -1 off the training nodes
+    facts: dict[str, float]
+
+    def loss_on(self, graph: Graph) -> Loss:
+        """The training loss of outputs that were computed on `graph`."""
+        raise NotImplementedError
+
+    def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
+        return {}
+
+    def validate(self, outputs: Tensor) -> dict[str, Tensor]:
+        """The "loss" and any other figure, each [R], from outputs [R, len(val_nodes), C]."""
+        raise NotImplementedError
+
+    def score(self, outputs: np.ndarray, part: str) -> dict[str, float]:
+        """One run's scores on "val" or "test", from outputs [N, C]."""
+        raise NotImplementedError
+
+    def predict(self, outputs: np.ndarray) -> np.ndarray | None:
+        """A class for each node, where the task has classes."""
+        return None

@@ -1,0 +1,41 @@
+"""The loss by which neighbours attract and sampled nodes repel."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gnnsna.graph import Graph
+from gnnsna.sparse.noise import Noise
+from gnnsna.sparse.pairs import pair_dots
+
+
+class NeighbourLoss:
+    """The mean over arcs of -log s(z_u . z_v) - sum over negatives n of log s(-z_u . z_n)."""
+
+    def __init__(
+        self, graph: Graph, device: torch.device, negatives: int, degree_power: float
+    ) -> None:
+        edges = graph.simple.arcs
+        self.arcs = torch.from_numpy(np.hstack([edges, edges[::-1]])).to(device)
+        self.negatives = negatives
+        odds = np.bincount(edges.ravel(), minlength=graph.num_nodes) ** degree_power
+        self.odds = odds / max(odds.sum(), 1)
+
+    def draw(self, noise: Noise) -> np.ndarray:
+        """Negatives [R, negatives * arcs], in proportion to degree ** degree_power."""
+        count, nodes = self.negatives * self.arcs.shape[1], np.arange(len(self.odds))
+        generators = map(np.random.default_rng, noise.keys("negatives"))
+        # Counts and a shuffle are independent draws, without a search for each one.
+        return np.stack(
+            [g.permutation(nodes.repeat(g.multinomial(count, self.odds))) for g in generators]
+        )
+
+    def __call__(self, z: Tensor, noise: Noise) -> Tensor:
+        sources, targets = self.arcs
+        if not len(sources):
+            return z.sum((1, 2)) * 0
+        drawn = torch.from_numpy(self.draw(noise)).to(z.device)
+        attraction = F.logsigmoid(pair_dots(z, sources, targets)).sum(1)
+        repulsion = F.logsigmoid(-pair_dots(z, sources.repeat(self.negatives), drawn)).sum(1)
+        return -(attraction + repulsion) / len(sources)
