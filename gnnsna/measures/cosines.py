@@ -1,0 +1,123 @@
+"""The cosine of the two embeddings at each edge, without ever holding an [E, D] array."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba import njit
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+CHUNK_ELEMENTS = 1 << 24
+# Cosines this many units of rounding apart are equal. Without it, identical embeddings would
+# break G's ties at random.
+ROUNDING_UNITS = 16
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = a.dtype.type(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _wide_dot(a: np.ndarray, b: np.ndarray) -> float:
+    """In float64, for vectors whose products would overflow or vanish in float32."""
+    total = 0.0
+    for i in range(len(a)):
+        total += np.float64(a[i]) * np.float64(b[i])
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray) -> np.ndarray:
+    """Node i's vector is flat[starts[i]:][:width]. All NaN if any vector is not finite."""
+    cosines = np.empty(edges.shape[1])
+    inverse = np.empty(len(starts))
+    for node in range(len(starts)):
+        vector = flat[starts[node] : starts[node] + width]
+        square = np.float64(_dot(vector, vector))
+        if not 1e-24 < square < 1e24:
+            square = _wide_dot(vector, vector)
+        if not np.isfinite(square):
+            cosines[:] = np.nan
+            return cosines
+        inverse[node] = 1 / np.sqrt(square) if square else 0.0
+    for edge in range(len(cosines)):
+        u, v = edges[0, edge], edges[1, edge]
+        a, b = flat[starts[u] : starts[u] + width], flat[starts[v] : starts[v] + width]
+        scale = inverse[u] * inverse[v]
+        if scale == 0:
+            cosines[edge] = 0
+        else:
+            cosines[edge] = scale * (_dot(a, b) if 1e-24 < scale < 1e24 else _wide_dot(a, b))
+    return cosines
+
+
+@njit(cache=True, nogil=True)
+def _settle(cosines: np.ndarray, noise: float) -> np.ndarray:
+    """Undo rounding where it would break ties: near -1, 0 and 1, and where all are equal."""
+    low, high = np.inf, -np.inf
+    for edge in range(len(cosines)):
+        value = cosines[edge]
+        if abs(value) > 1 - noise:
+            value = np.sign(value)
+        elif abs(value) < noise / ROUNDING_UNITS:
+            value = 0.0
+        cosines[edge] = value
+        low, high = min(low, value), max(high, value)
+    if high - low <= noise * abs(high):
+        cosines[:] = high
+    return cosines
+
+
+def host_cosines(vectors: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """[E] from vectors [M, D] in float32 or float64, which are read in place."""
+    size = vectors.itemsize
+    count, width = vectors.shape
+    step, remainder = divmod(vectors.strides[0], size)
+    if vectors.flags.c_contiguous or vectors.strides[1] != size or step < 0 or remainder:
+        flat, step = vectors.reshape(-1), width
+        flat = np.ascontiguousarray(flat)
+    else:  # rows that lie apart in a larger array
+        flat = np.lib.stride_tricks.as_strided(vectors, ((count - 1) * step + width,), (size,))
+    return _settle(_cosines(flat, rows * step, width, edges), _noise(size))
+
+
+def chunked_cosines(embeddings: "Tensor", rows: "Tensor", edges: "Tensor") -> Iterator[np.ndarray]:
+    """[E] for each run of embeddings [R, M, D], computed on their device and fetched at once."""
+    import torch
+
+    runs, _, width = embeddings.shape
+    norms = torch.linalg.vector_norm(embeddings, dim=2)
+    inverse = torch.where(norms > 0, 1 / norms, 0)[..., None]
+    cosines = embeddings.new_empty(runs, edges.shape[1])
+    step = max(1, CHUNK_ELEMENTS // max(1, runs * width))
+    for start in range(0, edges.shape[1], step):
+        ends = rows[edges[:, start : start + step]]
+        a, b = (embeddings[:, end].mul_(inverse[:, end]) for end in ends)
+        cosines[:, start : start + step] = a.mul_(b).sum(2)
+    cosines = torch.where(norms[:, rows].isfinite().all(1, keepdim=True), cosines, torch.nan)
+    for run in cosines.cpu().numpy():
+        yield _settle(run.astype(np.float64), _noise(run.itemsize))
+
+
+def _noise(itemsize: int) -> float:
+    return ROUNDING_UNITS * 2.0 ** (-23 if itemsize == 4 else -52)
+
+
+def readable(embeddings: Any) -> Any:
+    """float32 or float64 with no gradient: an array on the CPU, and a tensor elsewhere."""
+    if isinstance(embeddings, np.ndarray):
+        return embeddings
+    embeddings = embeddings.detach()
+    if embeddings.element_size() < 4:
+        embeddings = embeddings.float()
+    return embeddings.numpy() if embeddings.is_cpu else embeddings
+
+
+def on_host(values: Any) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else values.cpu().numpy()

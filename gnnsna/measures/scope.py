@@ -1,0 +1,127 @@
+"""The measures of the embedding graph G^e on the whole graph, or on an induced subgraph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gnnsna.graph import Graph
+from gnnsna.measures.cosines import chunked_cosines, host_cosines, on_host, readable
+from gnnsna.measures.extras import check_extras, evaluate_extra
+from gnnsna.measures.snapshot import Snapshot
+from gnnsna.measures.structure import Structure
+from gnnsna.settings import MEASURES, MeasureSettings
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+__all__ = ["Scope", "check_extras"]
+
+
+class Scope:
+    """Holds what is constant and nothing about any run, so one serves many batches.
+
+    Only the cosines are computed on the embeddings' device. They then come to the CPU in one
+    transfer, since communities are found there. NumPy embeddings need no torch.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        nodes: np.ndarray | None,
+        settings: MeasureSettings,
+        device: torch.device | None = None,
+        train_labels: np.ndarray | None = None,
+    ) -> None:
+        """`nodes` are sorted ids, or None for all. `train_labels` [N] is -1 off the training set."""
+        simple = graph.simple if nodes is None else graph.simple.induced(nodes)
+        self.structure = Structure(simple, settings)
+        self.settings, self.device = settings, device
+        self.num_nodes, self.num_edges = simple.num_nodes, simple.num_arcs
+        self.labels = train_labels if train_labels is None or nodes is None else train_labels[nodes]
+        self._all_rows = np.arange(self.num_nodes)
+        self._device_edges: dict[torch.device, Tensor] = {}
+
+    @cached_property
+    def notes(self) -> list[str]:
+        name = self.settings.centrality
+        if name not in ("closeness", "betweenness"):
+            return []
+        sources = len(self.structure.sources)
+        if sources == np.count_nonzero(np.bincount(self.structure.edges.ravel())):
+            return []
+        return [
+            f"{name.capitalize()} is sampled on this graph of {self.num_nodes:,} nodes: paths "
+            f"start from {sources} of them, the same in G and in every G^e."
+        ]
+
+    def reference(self, names: Iterable[str]) -> dict[str, float]:
+        """Step 0: G itself. It has no embeddings, so other names than MEASURES are left out."""
+        return {name: self.structure.itself.measure(name) for name in names if name in MEASURES}
+
+    def jaccard_floor(self) -> float:
+        """The mean J_M between G's communities and those that other seeds find on G."""
+        return self.structure.jaccard_floor
+
+    def __call__(
+        self,
+        embeddings: Tensor | np.ndarray,
+        rows: Tensor | np.ndarray | None,
+        names: Sequence[str],
+        previous: Tensor | np.ndarray | None = None,
+    ) -> dict[str, np.ndarray]:
+        """[R] for each name, from embeddings [R, M, D] whose row rows[i] is the i-th node's."""
+        results: dict[str, np.ndarray] = {}
+        for run, snapshot in enumerate(self.snapshots(embeddings, rows, previous)):
+            for key, value in self.evaluate(snapshot, names).items():
+                if key not in results:
+                    results[key] = np.full(len(embeddings), np.nan)
+                results[key][run] = value
+        return results
+
+    def evaluate(self, snapshot: Snapshot, names: Iterable[str]) -> dict[str, float]:
+        values = {}
+        for name in names:
+            if name in MEASURES:
+                values[name] = snapshot.embedding_graph.measure(name)
+            elif name == "clipped":
+                values[name] = snapshot.clipped
+            else:
+                values |= evaluate_extra(name, snapshot)
+        return values
+
+    def snapshots(
+        self,
+        embeddings: Tensor | np.ndarray,
+        rows: Tensor | np.ndarray | None,
+        previous: Tensor | np.ndarray | None = None,
+    ) -> Iterator[Snapshot]:
+        """One for each run, made in turn so that memory does not grow with the batch."""
+        vectors = readable(embeddings)
+        before = [None] * len(vectors) if previous is None else readable(previous)
+        places = self._all_rows if rows is None else on_host(rows)
+        if len(places) != self.num_nodes or places.max(initial=-1) >= vectors.shape[1]:
+            raise IndexError("the embeddings lack a row for a node of the scope")
+        cosines: Iterable[np.ndarray]
+        if isinstance(vectors, np.ndarray):
+            cosines = (host_cosines(run, places, self.structure.edges) for run in vectors)
+        else:
+            cosines = chunked_cosines(vectors, *self.indices_on(vectors.device, rows))
+        for run, values in enumerate(cosines):
+            yield Snapshot(self.structure, values, self.labels, places, vectors[run], before[run])
+
+    def indices_on(
+        self, device: torch.device, rows: Tensor | np.ndarray | None
+    ) -> tuple[Tensor, Tensor]:
+        """The rows [N] and the edges [2, E] as tensors."""
+        import torch
+
+        if device not in self._device_edges:
+            self._device_edges[device] = torch.as_tensor(self.structure.edges, device=device)
+        if rows is None:
+            rows = torch.arange(self.num_nodes, device=device)
+        return torch.as_tensor(rows, device=device), self._device_edges[device]

@@ -1,0 +1,67 @@
+"""One run's embedding graph at one epoch: what every measure is a function of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gnnsna.measures.cosines import on_host
+from gnnsna.measures.structure import Structure, Weighted
+
+
+def edge_factors(cosines: Any, negative: str) -> Any:
+    """What G's weights are multiplied by, for an array or a tensor of cosines."""
+    return cosines.clip(0, None) if negative == "clip" else (1 + cosines) / 2
+
+
+@dataclass
+class Snapshot:
+    """Nodes are numbered within the scope. Arrays are NumPy's, and are not to be changed."""
+
+    structure: Structure
+    cosines: np.ndarray  # [E], before clipping
+    labels: np.ndarray | None  # [N]: -1 off the training nodes
+    _rows: np.ndarray
+    _embeddings: Any
+    _previous: Any
+
+    @property
+    def edges(self) -> np.ndarray:
+        """[2, E], each edge once."""
+        return self.structure.edges
+
+    @property
+    def weights(self) -> np.ndarray:
+        """[E], of G^e."""
+        return self._factors * self.structure.graph.weights_or_ones
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """[N, D]."""
+        return on_host(self._embeddings)[self._rows]
+
+    @cached_property
+    def previous(self) -> np.ndarray | None:
+        """[N, D] of the epoch before, if there was one."""
+        return None if self._previous is None else on_host(self._previous)[self._rows]
+
+    @property
+    def communities(self) -> np.ndarray:
+        """[N], of G^e."""
+        return self.embedding_graph.communities
+
+    @cached_property
+    def embedding_graph(self) -> Weighted:
+        return self.structure.weighted_by(self._factors)
+
+    @property
+    def clipped(self) -> float:
+        if not len(self.cosines) or np.isnan(self.cosines[0]):
+            return np.nan
+        clips = self.structure.settings.negative == "clip"
+        return np.count_nonzero(self.cosines < 0) / len(self.cosines) if clips else 0.0
+
+    @property
+    def _factors(self) -> np.ndarray:
+        return edge_factors(self.cosines, self.structure.settings.negative)
