@@ -1,0 +1,80 @@
+"""SimRank as networkx iterates it, on classes of twins and one block of components at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+from tqdm import tqdm
+
+from gnnsna.transitivity.panels import PanelBlock
+from gnnsna.transitivity.twins import ClassPairs, Twins
+
+# Small components share blocks of about this many classes.
+SMALL_BLOCK = 256
+BYTES_PER_ENTRY = 6  # a PanelBlock holds one and a half float32 matrices
+
+
+class Block(Protocol):
+    def step(self) -> bool: ...
+
+    def strips(self) -> Iterator[tuple[int, np.ndarray]]:
+        """(start, T[start:, start : start + width]), covering the lower triangle."""
+
+
+MakeBlock = Callable[[sp.csr_array, np.ndarray], Block]
+
+
+def split_into_blocks(twins: Twins) -> list[np.ndarray]:
+    """Sorted class ids of whole components; nodes of different components score 0."""
+    _, component = connected_components(twins.walk, directed=False)
+    counts = np.bincount(component)
+    small = counts < SMALL_BLOCK
+    shared = np.cumsum(counts * small) // SMALL_BLOCK
+    block = np.where(small, shared, -1 - np.arange(len(counts)))[component]
+    order = np.argsort(block, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(block[order])) + 1)
+
+
+def count_entries(blocks: list[np.ndarray]) -> int:
+    return sum(len(classes) ** 2 for classes in blocks)
+
+
+def block_maker(blocks: list[np.ndarray], device: str) -> MakeBlock:
+    if device.startswith("cuda"):
+        from gnnsna.transitivity import tensors
+
+        if tensors.fits(count_entries(blocks), device):
+            return partial(tensors.TensorBlock, device=device)
+    return PanelBlock
+
+
+def exact_pairs(
+    twins: Twins, blocks: list[np.ndarray], floor: float, most: int, make_block: MakeBlock
+) -> ClassPairs:
+    """The pairs above `floor`: for each class, its `most` best among the later classes."""
+    states = [make_block(twins.walk[ids][:, ids], twins.sizes[ids]) for ids in blocks]
+    with tqdm(desc="SimRank", unit=" iterations", leave=False, delay=1) as progress:
+        # Every block goes on until all have settled, as in one matrix.
+        while sum(state.step() for state in states):
+            progress.update()
+    parts = []
+    for ids, state in zip(blocks, states, strict=True):
+        for start, strip in state.strips():
+            rows, columns = _best_of_columns(strip, floor, most)
+            parts.append(ClassPairs(ids[start + columns], ids[start + rows], strip[rows, columns]))
+    return ClassPairs.joined(parts)
+
+
+def _best_of_columns(strip: np.ndarray, floor: float, most: int) -> tuple[np.ndarray, np.ndarray]:
+    width = strip.shape[1]
+    above = strip > floor
+    above[:width] = np.tril(above[:width])
+    counts = np.bincount(np.flatnonzero(above) % width)
+    for column in np.flatnonzero(counts > most):
+        best = np.argpartition(strip[column:, column], -most)[-most:]
+        above[:, column] = False
+        above[column + best, column] = True
+    return np.divmod(np.flatnonzero(above), width)
