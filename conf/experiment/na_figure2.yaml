@@ -2,6 +2,7 @@ description: >-
   The Jaccard coefficient of the embedding graph while FSGNN trains.
 report: {paper: network-analysis, title: Figure 2, kind: curves, measure: jaccard}
 sweeps:
-  - ["dataset=cora,chameleon,actor,cornell_2021,cornell,texas,wisconsin", dataset.split=geom,
-     "splits=[0,1,2,3,4]", model=fsgnn, "measures.scopes=[graph]", measures.min_size=3,
-     loss=baseline, "measures.detector=louvain,cnm"]
+  - ["dataset=cora,chameleon,actor", dataset.split=geom, "splits=[0,1,2,3,4]", model=fsgnn,
+     "measures.scopes=[graph]", measures.min_size=3, loss=baseline, "measures.detector=louvain,cnm"]
+  - ["dataset=cornell_2021,cornell,texas,wisconsin", "splits=[0,1,2,3,4]", model=fsgnn,
+     "measures.scopes=[graph]", measures.min_size=3, loss=baseline, "measures.detector=louvain,cnm"]

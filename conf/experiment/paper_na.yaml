@@ -1,5 +1,6 @@
 description: >-
   Every table and figure of the network-analysis paper.
+report: {paper: network-analysis, title: Summary, kind: summary}
 include:
   - na_table1
   - na_table2

@@ -1,5 +1,6 @@
 description: >-
   Every table and figure of the TransGNN paper.
+report: {paper: transgnn, title: Summary, kind: summary}
 include:
   - transgnn_table1
   - transgnn_table2
