@@ -33,6 +33,9 @@ class MeasureSettings:
     negative: str = "clip"  # or "shift": (1 + cos) / 2
     seed: int = 0  # the detector's, the same for G and G^e
     extra: list[str] = field(default_factory=list)  # optional measures, by name or import path
+    # Under loss.gradient only:
+    modularity_of: str = "predictions"  # the predicted classes on G, or "embeddings": Q of G^e
+    temperature: float = 1.0  # the relaxed J_M and tau become exact as it falls to 0
 
     def __post_init__(self) -> None:
         for scope in self.scopes:
@@ -42,6 +45,11 @@ class MeasureSettings:
         require_choice("measures.centrality", self.centrality, CENTRALITIES)
         require_choice("measures.negative", self.negative, ("clip", "shift"))
         require(self.min_size >= 1, f"measures.min_size={self.min_size}: use 1 or more.")
+        require_choice("measures.modularity_of", self.modularity_of, ("predictions", "embeddings"))
+        require(
+            0 < self.temperature < math.inf,
+            f"measures.temperature={self.temperature}: use a finite number above 0.",
+        )
 
 
 @dataclass

@@ -46,14 +46,11 @@ def closeness(graph: Graph, weights: np.ndarray, sources: np.ndarray) -> np.ndar
 
 
 def betweenness(network: Network, weights: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    paths = network.igraph
-    positive = weights > 0
-    if not positive.all():
-        paths = paths.subgraph_edges(np.flatnonzero(positive).tolist(), delete_vertices=False)
+    paths, weights = network.without_zeros(weights)
     values = np.zeros(network.num_nodes)
     values[network.linked] = paths.betweenness(
         directed=False,
-        weights=memoryview(1 / weights[positive]),
+        weights=memoryview(1 / weights),
         sources=np.searchsorted(network.linked, sources).tolist(),
     )
     return values

@@ -28,8 +28,28 @@ class Network:
         if not weights.any():
             return np.arange(self.num_nodes)
         with _seeded(seed):
-            found = _detect(self.igraph, weights, detector)
+            found = self._detect(weights, detector)
         return _with_singletons(np.array(found), self.linked, self.num_nodes)
+
+    def without_zeros(self, weights: np.ndarray) -> tuple[igraph.Graph, np.ndarray]:
+        if weights.all():
+            return self.igraph, weights
+        kept = np.flatnonzero(weights)
+        return self.igraph.subgraph_edges(kept.tolist(), delete_vertices=False), weights[kept]
+
+    def _detect(self, weights: np.ndarray, detector: str) -> list[int]:
+        # GraphBase's methods skip the VertexClustering that Graph's build around the result,
+        # and igraph reads a memoryview faster than an array or a new list.
+        if detector == "louvain":
+            return GraphBase.community_multilevel(self.igraph, memoryview(weights), False)
+        if detector == "leiden":
+            return GraphBase.community_leiden(
+                self.igraph, memoryview(weights), normalize_resolution=True
+            )[0]
+        network, weights = self.without_zeros(weights)  # these two would merge across them
+        if detector == "cnm":
+            return network.community_fastgreedy(memoryview(weights)).as_clustering().membership
+        return GraphBase.community_label_propagation(network, memoryview(weights))
 
 
 @contextmanager
@@ -40,21 +60,6 @@ def _seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         igraph.set_random_number_generator(random)
-
-
-def _detect(network: igraph.Graph, weights: np.ndarray, detector: str) -> list[int]:
-    # GraphBase's methods skip the VertexClustering that Graph's would build around the result.
-    values = memoryview(weights)
-    if detector == "louvain":
-        return GraphBase.community_multilevel(network, values, False)
-    if detector == "leiden":
-        return GraphBase.community_leiden(network, values, normalize_resolution=True)[0]
-    if detector == "cnm":
-        return network.community_fastgreedy(values).as_clustering().membership
-    if not weights.all():  # a label would cross an edge of weight 0
-        network = network.subgraph_edges(np.flatnonzero(weights).tolist(), delete_vertices=False)
-        values = memoryview(weights[weights > 0])
-    return GraphBase.community_label_propagation(network, values)
 
 
 @njit(cache=True, nogil=True)
@@ -92,31 +97,36 @@ class Overlap:
     """J_M against one fixed partition."""
 
     def __init__(self, reference: np.ndarray, min_size: int) -> None:
-        self.members = np.argsort(reference, kind="stable")
         sizes = np.bincount(reference)
-        ends = np.cumsum(sizes)
-        self.spans = np.stack([ends - sizes, ends], 1)[sizes >= min_size]
+        self.members = np.argsort(reference, kind="stable")
+        self.starts = np.concatenate([[0], np.cumsum(sizes)])
+        self.counted = np.flatnonzero(sizes >= min_size)
 
     def __call__(self, communities: np.ndarray) -> float:
-        if not len(self.spans):
+        if not len(self.counted):
             return np.nan
-        return _mean_best_jaccard(self.members, self.spans, communities, np.bincount(communities))
+        scores, _ = _best_matches(self.members, self.starts, communities, np.bincount(communities))
+        return scores[self.counted].sum() / len(self.counted)
+
+    def matches(self, communities: np.ndarray) -> np.ndarray:
+        """For each fixed community, the one of `communities` that overlaps it best."""
+        return _best_matches(self.members, self.starts, communities, np.bincount(communities))[1]
 
 
 @njit(cache=True, nogil=True)
-def _mean_best_jaccard(
-    members: np.ndarray, spans: np.ndarray, communities: np.ndarray, sizes: np.ndarray
-) -> float:
+def _best_matches(
+    members: np.ndarray, starts: np.ndarray, communities: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     shared = np.zeros(len(sizes), np.int64)
-    total = 0.0
-    for span in range(len(spans)):
-        start, end = spans[span, 0], spans[span, 1]
-        best = 0.0
-        for node in members[start:end]:
+    scores, matches = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1, np.int64)
+    for fixed in range(len(scores)):
+        nodes = members[starts[fixed] : starts[fixed + 1]]
+        for node in nodes:
             other = communities[node]
             shared[other] += 1
-            best = max(best, shared[other] / (end - start + sizes[other] - shared[other]))
-        for node in members[start:end]:
+            jaccard = shared[other] / (len(nodes) + sizes[other] - shared[other])
+            if jaccard > scores[fixed]:
+                scores[fixed], matches[fixed] = jaccard, other
+        for node in nodes:
             shared[communities[node]] = 0
-        total += best
-    return total / len(spans)
+    return scores, matches

@@ -69,7 +69,7 @@ def _settle(cosines: np.ndarray, noise: float) -> np.ndarray:
             value = 0.0
         cosines[edge] = value
         low, high = min(low, value), max(high, value)
-    if high - low <= noise * abs(high):
+    if 0 <= high - low <= noise * abs(high):
         cosines[:] = high
     return cosines
 
@@ -80,8 +80,7 @@ def host_cosines(vectors: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> np
     count, width = vectors.shape
     step, remainder = divmod(vectors.strides[0], size)
     if vectors.flags.c_contiguous or vectors.strides[1] != size or step < 0 or remainder:
-        flat, step = vectors.reshape(-1), width
-        flat = np.ascontiguousarray(flat)
+        flat, step = vectors.ravel(), width
     else:  # rows that lie apart in a larger array
         flat = np.lib.stride_tricks.as_strided(vectors, ((count - 1) * step + width,), (size,))
     return _settle(_cosines(flat, rows * step, width, edges), _noise(size))

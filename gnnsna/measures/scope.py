@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gnnsna.errors import require
 from gnnsna.graph import Graph
 from gnnsna.measures.cosines import chunked_cosines, host_cosines, on_host, readable
 from gnnsna.measures.extras import check_extras, evaluate_extra
@@ -19,7 +20,17 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
-__all__ = ["Scope", "check_extras"]
+    from gnnsna.measures.differentiable import Differentiable
+
+__all__ = ["Scope", "check_differentiable", "check_extras"]
+
+
+def check_differentiable(settings: MeasureSettings, names: Sequence[str]) -> None:
+    require(
+        "kendall_tau" not in names or settings.centrality == "degree",
+        f"tau has no gradient with measures.centrality={settings.centrality}; "
+        "use degree, or loss.gradient=false.",
+    )
 
 
 class Scope:
@@ -37,7 +48,7 @@ class Scope:
         device: torch.device | None = None,
         train_labels: np.ndarray | None = None,
     ) -> None:
-        """`nodes` are sorted ids, or None for all. `train_labels` [N] is -1 off the training set."""
+        """`nodes`: sorted ids, or None for all. `train_labels` [N]: -1 off the training set."""
         simple = graph.simple if nodes is None else graph.simple.induced(nodes)
         self.structure = Structure(simple, settings)
         self.settings, self.device = settings, device
@@ -45,6 +56,7 @@ class Scope:
         self.labels = train_labels if train_labels is None or nodes is None else train_labels[nodes]
         self._all_rows = np.arange(self.num_nodes)
         self._device_edges: dict[torch.device, Tensor] = {}
+        self._forms: dict[torch.device, Differentiable] = {}
 
     @cached_property
     def notes(self) -> list[str]:
@@ -81,6 +93,43 @@ class Scope:
                 if key not in results:
                     results[key] = np.full(len(embeddings), np.nan)
                 results[key][run] = value
+        return results
+
+    def differentiable(
+        self,
+        embeddings: Tensor,
+        rows: Tensor | None,
+        names: Sequence[str],
+        logits: Tensor | None = None,
+    ) -> dict[str, Tensor]:
+        """[R] for each of MEASURES named, with a gradient, and 0 where it is undefined.
+
+        Logits [R, M, C] share the embeddings' rows. Without them, Q is always that of G^e.
+        """
+        import torch
+
+        from gnnsna.measures.differentiable import Differentiable
+
+        check_differentiable(self.settings, names)
+        if embeddings.device not in self._forms:
+            self._forms[embeddings.device] = Differentiable(self.structure, embeddings.device)
+        forms = self._forms[embeddings.device]
+
+        def by_run(values: Tensor) -> tuple[Tensor, ...]:
+            values = values if rows is None else values.index_select(1, rows)
+            return values.to(torch.promote_types(values.dtype, torch.float32)).unbind()
+
+        results = {}
+        predicted = "modularity" in names and self.settings.modularity_of == "predictions"
+        if predicted and logits is not None:
+            results["modularity"] = torch.stack([*map(forms.predicted_modularity, by_run(logits))])
+        if others := [name for name in names if name not in results]:
+            runs = zip(self.snapshots(embeddings, rows), by_run(embeddings), strict=True)
+            found = [forms.of_embeddings(snapshot, vectors, others) for snapshot, vectors in runs]
+            # An empty sum is 0 whatever the embeddings hold, and backward() accepts it.
+            zero = embeddings[:, :0].sum()
+            for name in others:
+                results[name] = torch.stack([values.get(name, zero) for values in found])
         return results
 
     def evaluate(self, snapshot: Snapshot, names: Iterable[str]) -> dict[str, float]:
