@@ -56,7 +56,7 @@ def exact_pairs(
 ) -> ClassPairs:
     """The pairs above `floor`: for each class, its `most` best among the later classes."""
     states = [make_block(twins.walk[ids][:, ids], twins.sizes[ids]) for ids in blocks]
-    with tqdm(desc="SimRank", unit=" iterations", leave=False, delay=1) as progress:
+    with tqdm(desc="SimRank", unit=" iterations", leave=False, delay=1, mininterval=1) as progress:
         # Every block goes on until all have settled, as in one matrix.
         while sum(state.step() for state in states):
             progress.update()

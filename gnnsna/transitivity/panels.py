@@ -5,16 +5,22 @@ next S is W times the matching rows of H, transposed, and W times that panel is 
 next H. Both products run in cache, and the result overwrites the tiles that were just read.
 """
 
+import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from gnnsna.transitivity.cores import on_all_cores
+from gnnsna.transitivity.cores import CORES, on_all_cores
 from gnnsna.transitivity.definition import ABSOLUTE_TOLERANCE, DECAY, RELATIVE_TOLERANCE
 
-WIDTH = 64
+WIDTH = 32
+_SQUARE = 16
 
 
 class PanelBlock:
@@ -27,9 +33,9 @@ class PanelBlock:
         self.walk = (np.pad(walk.indptr, padding, "edge"), walk.indices, walk.data)
         self.sizes = np.pad(sizes, padding, constant_values=1)
         self.offsets = np.r_[0, np.cumsum(np.arange(panels, 0, -1) * WIDTH)]
-        self.scores = np.zeros((self.offsets[-1], WIDTH), np.float32)
+        self.scores = _zeros(self.offsets[-1], WIDTH)
         # tiles[i, j] is the tile of H in the i-th band of rows and the j-th panel of columns.
-        self.tiles = np.zeros((panels, panels, WIDTH, WIDTH), np.float32)
+        self.tiles = _zeros(panels, panels, WIDTH, WIDTH)
         self.flipped = False  # each step swaps the meaning of i and j
         arcs = walk.tocoo()
         (band, row), (panel, column) = np.divmod(arcs.row, WIDTH), np.divmod(arcs.col, WIDTH)
@@ -37,7 +43,8 @@ class PanelBlock:
 
     def step(self) -> bool:
         """Iterate once; tell whether a score moved by more than the tolerance."""
-        state = (self.tiles, self.flipped, self.scores, self.offsets)
+        scratch = _zeros(CORES, 2, len(self.sizes), WIDTH)
+        state = (self.tiles, self.flipped, self.scores, self.offsets, scratch)
         self.flipped = not self.flipped
         return any(on_all_cores(_step, self.walk, self.sizes, *state))
 
@@ -46,49 +53,124 @@ class PanelBlock:
             yield start, self.scores[self.offsets[panel] :][: self.count - start]
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _multiply(
-    walk: tuple, start: int, scale: np.float32, panel: np.ndarray, out: np.ndarray
-) -> None:
-    indptr, indices, weights = walk
-    for offset in range(len(out)):
-        row = out[offset]
-        for column in range(WIDTH):
-            row[column] = 0
-        for arc in range(indptr[start + offset], indptr[start + offset + 1]):
-            weight, source = scale * weights[arc], panel[indices[arc]]
-            for column in range(WIDTH):
-                row[column] += weight * source[column]
+def _zeros(*shape: int) -> np.ndarray:
+    """Aligned to a cache line: a vector that straddles two costs twice as much."""
+    buffer = np.zeros(math.prod(shape) + 16, np.float32)
+    return buffer[-buffer.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _step(share, shares, walk, sizes, tiles, flipped, scores, offsets):
-    panels = len(tiles)
-    half = np.empty((panels * WIDTH, WIDTH), np.float32)
-    fresh = np.empty_like(half)
+def _step(
+    share: int,
+    shares: int,
+    walk: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sizes: np.ndarray,
+    tiles: np.ndarray,
+    flipped: bool,
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    scratch: np.ndarray,
+) -> bool:
+    indptr, indices, weights = walk
+    decayed = (DECAY * weights).astype(np.float32)
+    half, fresh = scratch[share, 0], scratch[share, 1]
     moved = False
-    for panel in range(share, panels, shares):
-        for other in range(panels):
+    for panel in range(share, len(tiles), shares):
+        for other in range(len(tiles)):
             tile = tiles[other, panel] if flipped else tiles[panel, other]
-            for i in range(WIDTH):
-                for j in range(WIDTH):
-                    half[other * WIDTH + i, j] = tile[j, i]
-        _multiply(walk, 0, np.float32(DECAY), half, fresh)
-        start = panel * WIDTH
-        own = np.empty(WIDTH, np.float32)
+            _transpose(half[other * WIDTH :], tile)
+        for row in range(len(fresh)):
+            _sum_rows(fresh, row, half, indices, decayed, indptr[row], indptr[row + 1])
+
+        lower, own_sizes = fresh[panel * WIDTH :], sizes[panel * WIDTH :]
         for i in range(WIDTH):
-            size, twin_score = sizes[start + i], fresh[start + i, i]
-            own[i] = twin_score + (1.0 - twin_score) / size
-            if size == 1:
-                fresh[start + i, i] = 0
-        new, old = fresh[start:].ravel(), scores[offsets[panel] : offsets[panel + 1]].ravel()
+            lower[i, i] *= own_sizes[i] > 1  # a lone node has no twin to score against
+        new, old = lower.ravel(), scores[offsets[panel] : offsets[panel + 1]].ravel()
         for i in range(len(new)):
             allowed = np.float32(ABSOLUTE_TOLERANCE) + np.float32(RELATIVE_TOLERANCE) * new[i]
             moved |= abs(new[i] - old[i]) > allowed
             old[i] = new[i]
         for i in range(WIDTH):
-            fresh[start + i, i] = own[i]
-        for other in range(panels):
+            lower[i, i] += (1.0 - lower[i, i]) / own_sizes[i]
+
+        for other in range(len(tiles)):
             tile = tiles[other, panel] if flipped else tiles[panel, other]
-            _multiply(walk, other * WIDTH, np.float32(1), fresh, tile)
+            for i in range(WIDTH):
+                row = other * WIDTH + i
+                _sum_rows(tile, i, fresh, indices, weights, indptr[row], indptr[row + 1])
     return moved
+
+
+# numba neither keeps a row's running sum in registers nor vectorises a transpose. The primitives
+# below do, with LLVM's portable vectors, on contiguous float32 arrays of WIDTH columns. They stay
+# in this file because numba's cache would not notice a change in another.
+
+
+def _pointer(builder: Any, array: Any, offset: Any, length: int) -> Any:
+    vector = ir.VectorType(ir.FloatType(), length)
+    return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    return builder.shuffle_vector(left, right, mask)
+
+
+def _array(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return context.make_array(kind)(context, builder, value)
+
+
+@intrinsic
+def _sum_rows(
+    typing: Any, out: Any, row: Any, panel: Any, indices: Any, weights: Any, start: Any, stop: Any
+) -> Any:
+    """out[row] = weights[start:stop] @ panel[indices[start:stop]]"""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        out, row, panel, indices, weights, start, stop = (
+            _array(context, builder, kind, value) if isinstance(kind, types.Array) else value
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+        zeros = ir.Constant(ir.VectorType(ir.FloatType(), WIDTH), None)
+        total = cgutils.alloca_once_value(builder, zeros)
+        with cgutils.for_range_slice(builder, start, stop, start.type(1)) as (arc, _):
+            index = builder.sext(builder.load(builder.gep(indices.data, [arc])), arc.type)
+            source = _pointer(builder, panel, builder.mul(index, arc.type(WIDTH)), WIDTH)
+            weight = builder.load(_pointer(builder, weights, arc, 1), align=4)
+            weight = _shuffle(builder, weight, weight, [0] * WIDTH)
+            term = builder.fmul(weight, builder.load(source, align=4), flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        target = _pointer(builder, out, builder.mul(row, row.type(WIDTH)), WIDTH)
+        builder.store(builder.load(total), target, align=4)
+
+    return types.void(out, types.int64, panel, indices, weights, types.int64, types.int64), generate
+
+
+@intrinsic
+def _transpose(typing: Any, out: Any, tile: Any) -> Any:
+    """out[:WIDTH] = tile.T"""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        out, tile = (
+            _array(context, builder, *pair) for pair in zip(signature.args, values, strict=True)
+        )
+        half = _SQUARE // 2
+        zips = [[base + i // 2 + i % 2 * _SQUARE for i in range(_SQUARE)] for base in (0, half)]
+
+        def at(array: Any, row: int, column: int) -> Any:
+            return _pointer(builder, array, ir.IntType(64)(row * WIDTH + column), _SQUARE)
+
+        for top in range(0, WIDTH, _SQUARE):
+            for left in range(0, WIDTH, _SQUARE):
+                rows = [builder.load(at(tile, top + i, left), align=4) for i in range(_SQUARE)]
+                # Interleaving the two halves log2(side) times transposes a square.
+                for _ in range(half.bit_length()):
+                    rows = [
+                        _shuffle(builder, rows[i], rows[half + i], picks)
+                        for i in range(half)
+                        for picks in zips
+                    ]
+                for i, vector in enumerate(rows):
+                    builder.store(vector, at(out, left + i, top), align=4)
+
+    return types.void(out, tile), generate
