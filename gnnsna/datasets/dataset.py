@@ -38,6 +38,7 @@ class Dataset:
     clean_graph: Graph | None = None  # under edge noise, the original, on which runs are tested
     node_ids: np.ndarray | None = None  # [N], the user's own ids as text
     notes: tuple[str, ...] = ()  # told to the user once: which columns were used for what
+    feature_columns: tuple[str, ...] = ()  # [F], the user's column that each feature comes from
     # The splits that came with the data, by the name that `dataset.split` gives them.
     stored_splits: dict[str, tuple[Split, ...]] = field(default_factory=dict)
 

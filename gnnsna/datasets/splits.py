@@ -9,8 +9,10 @@ from gnnsna.randomness import derive_seed
 RANDOM_SPLITS = 10
 TRAIN_SHARE, VAL_SHARE = 0.6, 0.2
 
+Splits = tuple[Split, ...]
 
-def choose_splits(dataset: Dataset, scheme: str) -> tuple[Split, ...]:
+
+def choose_splits(dataset: Dataset, scheme: str) -> Splits:
     """`auto` is the first scheme that came with the data, or else `random`."""
     stored = dataset.stored_splits
     require_choice("dataset.split", scheme, [*stored, "random", "ordered", "auto"])
@@ -30,8 +32,12 @@ def choose_splits(dataset: Dataset, scheme: str) -> tuple[Split, ...]:
     return splits
 
 
-def random_splits(labels: np.ndarray) -> tuple[Split, ...]:
-    """Stratified 60/20/20%: each part has its share of each class to within one node."""
+def random_splits(labels: np.ndarray) -> Splits:
+    return tuple(_stratified(labels, index) for index in range(RANDOM_SPLITS))
+
+
+def _stratified(labels: np.ndarray, index: int) -> Split:
+    """60/20/20%: each part has its share of each class to within one node."""
     nodes = np.flatnonzero(labels != UNLABELLED)
     sizes = np.bincount(labels[nodes])
     train = np.rint(TRAIN_SHARE * sizes).astype(int)  # a class of one node trains
@@ -39,26 +45,41 @@ def random_splits(labels: np.ndarray) -> tuple[Split, ...]:
     val_share_of_rest = VAL_SHARE / (1 - TRAIN_SHARE)
     val = np.diff(np.floor(np.cumsum(sizes - train) * val_share_of_rest + 0.5), prepend=0)
     counts = np.stack([train, val, sizes - train - val], axis=1).astype(int)
-    part_by_place = np.repeat(np.tile(np.arange(3, dtype=np.int8), len(sizes)), counts.ravel())
-    compact = labels.astype(np.min_scalar_type(len(sizes)))  # small integers sort in linear time
 
-    splits = []
-    for index in range(RANDOM_SPLITS):
-        shuffled = np.random.default_rng(derive_seed("split", index)).permutation(nodes)
-        parts = np.full(len(labels), -1, np.int8)
-        parts[shuffled[np.argsort(compact[shuffled], kind="stable")]] = part_by_place
-        splits.append(Split(*(np.flatnonzero(parts == part) for part in range(3))))
-    return tuple(splits)
+    nodes = np.random.default_rng(derive_seed("split", index)).permutation(nodes)
+    classes = labels[nodes].astype(np.min_scalar_type(len(sizes)))  # small ones sort in linear time
+    parts = np.full(len(labels), -1, np.int8)
+    parts[nodes[np.argsort(classes, kind="stable")]] = np.repeat(
+        np.tile(np.arange(3), len(sizes)), counts.ravel()
+    )
+    return Split(*(np.flatnonzero(parts == part) for part in range(3)))
 
 
-def ordered_splits(labels: np.ndarray) -> tuple[Split, ...]:
-    """TransGNN's: in stored order, the first 10% train, the next 10% validate, the last 50% test."""
+def ordered_splits(labels: np.ndarray) -> Splits:
+    """TransGNN's, in stored order: 10% train, the next 10% validate, and the last 50% test."""
     nodes = np.flatnonzero(labels != UNLABELLED)
     size = len(nodes)
     return (Split(nodes[: size // 10], nodes[size // 10 : size // 5], nodes[size // 2 :]),)
 
 
-def splits_from_masks(masks: np.ndarray, labels: np.ndarray) -> tuple[Split, ...]:
+def splits_from_masks(masks: np.ndarray, labels: np.ndarray) -> Splits:
     """From boolean masks [splits, 3, N]. Unlabelled nodes are in no part."""
     labelled = labels != UNLABELLED
     return tuple(Split(*map(np.flatnonzero, parts & labelled)) for parts in masks)
+
+
+def own_splits(masks: np.ndarray, labels: np.ndarray, where: str, notes: list[str]) -> Splits:
+    """A user's masks [splits, 3, N], checked. Missing validation nodes come from training."""
+    masks = masks & (labels != UNLABELLED)
+    require(
+        masks.sum(1).max() <= 1,
+        f"{where} puts a node in more than one of train, val and test; keep them apart.",
+    )
+    for index, (train, val, _) in enumerate(masks):
+        if not val.any():
+            taken = _stratified(np.where(train, labels, UNLABELLED), index).val
+            train[taken], val[taken] = False, True
+            notes.append(f"split {index} has no validation nodes, so {len(taken)} left training")
+    for part, filled in zip(PARTS, masks.any(2).all(0), strict=True):
+        require(filled, f"{where} has no labelled {part} nodes; add some, or remove the split.")
+    return splits_from_masks(masks, labels)

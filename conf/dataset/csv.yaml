@@ -1,0 +1,26 @@
+# Your own graph: see docs/own-graph.md. A column left at null is found by its usual name.
+name: csv
+_target_: gnnsna.datasets.own.files.from_files
+edges: null  # CSV, TSV, an edge list or Parquet; or a whole graph as .graphml or .npz
+nodes: null  # optional: a row for each node
+directed: false
+
+source: null
+target: null
+weight: null
+id: null
+label: null
+split_column: null
+features: null  # a list; null is every other column
+categorical: []  # one-hot even if they hold numbers
+ignore: []
+unlabelled: []  # labels that mean unknown, besides an empty cell
+scaling: auto  # or standardize, bag_of_words, none
+
+separator: null  # comma, semicolon, tab, space, or one character
+decimal: null  # point or comma
+header: null  # true or false, for a first row without a usual name
+encoding: utf-8
+
+split: auto  # the file's own, else random; or ordered
+threshold: auto

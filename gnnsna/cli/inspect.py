@@ -1,0 +1,115 @@
+"""`gnnsna inspect`: describe a dataset, and say what would mislead a run on it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gnnsna.datasets.dataset import Dataset
+    from gnnsna.datasets.diagnosis import Diagnosis
+
+MOST_SHOWN = 12
+SMALL_CLASS = 5
+MANY_DUPLICATES = 0.05
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="gnnsna inspect",
+        description="Describe a dataset: sizes, components, homophily, class balance, duplicate "
+        "nodes, and features that give the label away.",
+        epilog="e.g. gnnsna inspect dataset=csv dataset.edges=edges.csv dataset.nodes=nodes.csv",
+    )
+    parser.add_argument("overrides", nargs="*", help="the dataset's settings, as for training")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    arguments = parser.parse_intermixed_args(argv)
+
+    from gnnsna.cli.compose import dataset_config
+    from gnnsna.datasets.diagnosis import diagnose
+    from gnnsna.datasets.load import load_dataset
+
+    dataset = load_dataset(dataset_config(arguments.overrides))
+    found = diagnose(dataset)
+    if arguments.json:
+        words = {"notes": dataset.notes, "warnings": warnings_about(found)}
+        print(json.dumps({"name": dataset.name} | asdict(found) | words, indent=2))
+    else:
+        print(describe(dataset, found))
+
+
+def describe(dataset: Dataset, found: Diagnosis) -> str:
+    kind = "directed" if found.directed else "undirected"
+    rows = {
+        "Nodes": f"{found.nodes:,}",
+        "Edges": f"{found.edges:,} ({kind}, {'weighted' if found.weighted else 'unweighted'}), "
+        f"and {found.self_loops:,} self-loops",
+        "Degree": f"mean {2 * found.edges / found.nodes:.1f}, largest {found.max_degree:,}; "
+        f"{found.isolated:,} isolated nodes",
+        "Components": f"{found.components:,}; the largest has {found.largest_component:,} nodes",
+        "Features": f"{found.features:,}",
+        "Classes": _classes(found),
+        "Homophily": _homophily(found),
+        "Splits": _splits(dataset),
+        "Duplicates": f"{found.duplicates:,} nodes repeat another's features and neighbours "
+        f"(features: {found.same_features:,}; neighbours: {found.same_neighbours:,})",
+        "Giveaways": "see below" if found.giveaways else "no single feature gives a class away",
+    }
+    lines = [dataset.name, *(f"  {note}" for note in dataset.notes), ""]
+    lines += [f"{name:<12}{text}" for name, text in rows.items()]
+    if warnings := warnings_about(found):
+        lines += ["", *(f"Warning: {warning}" for warning in warnings)]
+    return "\n".join(lines)
+
+
+def warnings_about(found: Diagnosis) -> list[str]:
+    warnings = [
+        f"{column} alone gives away "
+        + ("the label" if len(classes) == len(found.class_sizes) else f"class {_some(classes)}")
+        + "; if it derives from the label, remove it (for a table, with dataset.ignore)."
+        for column, classes in list(found.giveaways.items())[:MOST_SHOWN]
+    ]
+    if len(found.giveaways) > MOST_SHOWN:
+        warnings.append(f"so do {len(found.giveaways) - MOST_SHOWN:,} more; --json lists them.")
+    if small := [name for name, size in found.class_sizes.items() if size < SMALL_CLASS]:
+        warnings.append(
+            f"class {_some(small)} has under {SMALL_CLASS} nodes, so splits may lack it, "
+            "which lowers macro precision and recall."
+        )
+    if found.duplicates > MANY_DUPLICATES * found.nodes:
+        warnings.append(
+            f"{found.duplicates / found.nodes:.0%} of the nodes are duplicates; a test node with a "
+            "twin in training inflates accuracy."
+        )
+    return warnings
+
+
+def _some(items: list[str]) -> str:
+    rest = f" and {len(items) - MOST_SHOWN:,} more" if len(items) > MOST_SHOWN else ""
+    return ", ".join(items[:MOST_SHOWN]) + rest
+
+
+def _classes(found: Diagnosis) -> str:
+    if not found.class_sizes:
+        return "none"
+    sizes, labelled = found.class_sizes, found.nodes - found.unlabelled
+    shares = [f"{name}: {size:,} ({size / labelled:.0%})" for name, size in sizes.items()]
+    return f"{_some(shares)}; {found.unlabelled:,} unlabelled"
+
+
+def _homophily(found: Diagnosis) -> str:
+    if found.edge_homophily is None or found.adjusted_homophily is None:
+        return "undefined: it takes edges between labelled nodes of two or more classes"
+    return (
+        f"{found.edge_homophily:.3f} of the edges lie inside a class; "
+        f"adjusted, {found.adjusted_homophily:.3f} (0 is chance)"
+    )
+
+
+def _splits(dataset: Dataset) -> str:
+    if not dataset.splits:
+        return "none"
+    sizes = [f"{len(nodes):,} {part}" for part, nodes in vars(dataset.splits[0]).items()]
+    return f"{len(dataset.splits)}; the first has {', '.join(sizes)}"

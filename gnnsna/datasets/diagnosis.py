@@ -1,0 +1,139 @@
+"""What to know about a dataset before training on it. It describes all labels, held-out or not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from gnnsna.datasets.dataset import UNLABELLED, Dataset, Features
+from gnnsna.datasets.noise import is_symmetric
+from gnnsna.graph import Graph
+
+GIVEAWAY_SAMPLE = 20_000
+GIVEAWAY_SCORE = 0.85
+GIVEAWAY_CLASS_SIZE = 5  # chance alone lines up a smaller class too often
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    nodes: int
+    edges: int  # of the undirected simple graph, as are the degrees and homophily
+    self_loops: int
+    directed: bool
+    weighted: bool
+    features: int
+    max_degree: int
+    isolated: int
+    components: int
+    largest_component: int
+    class_sizes: dict[str, int]
+    unlabelled: int
+    edge_homophily: float | None  # None where it is undefined
+    adjusted_homophily: float | None
+    same_features: int  # nodes that repeat an earlier node's features
+    same_neighbours: int  # ... its targets, if it has any
+    duplicates: int  # ... both
+    giveaways: dict[str, list[str]]  # for a feature column, the classes that it gives away
+
+
+def diagnose(dataset: Dataset) -> Diagnosis:
+    graph, simple, labels = dataset.graph, dataset.graph.simple, dataset.labels
+    degrees = np.bincount(simple.arcs.ravel(), minlength=graph.num_nodes)
+    count, components = connected_components(Graph(graph.num_nodes, simple.arcs).adjacency(), False)
+    sizes = np.bincount(labels[labels != UNLABELLED], minlength=dataset.num_classes)
+    edge_homophily, adjusted_homophily = homophily(simple, labels)
+
+    loops = graph.arcs[0] == graph.arcs[1]
+    source, target = graph.arcs[:, ~loops]
+    by_features = _feature_hashes(dataset.features)
+    by_neighbours = _set_hashes(source, target, graph.num_nodes)
+    linked = np.bincount(source, minlength=graph.num_nodes) > 0
+    return Diagnosis(
+        nodes=graph.num_nodes,
+        edges=simple.num_arcs,
+        self_loops=int(loops.sum()),
+        directed=not is_symmetric(graph),
+        weighted=graph.weights is not None,
+        features=dataset.features.shape[1],
+        max_degree=int(degrees.max()),
+        isolated=int((degrees == 0).sum()),
+        components=count,
+        largest_component=int(np.bincount(components).max()),
+        class_sizes=dict(zip(dataset.class_names, sizes.tolist(), strict=True)),
+        unlabelled=int((labels == UNLABELLED).sum()),
+        edge_homophily=edge_homophily,
+        adjusted_homophily=adjusted_homophily,
+        same_features=_repeats(by_features),
+        same_neighbours=_repeats(by_neighbours[linked]),
+        duplicates=_repeats((3 * by_features + by_neighbours)[linked]),
+        giveaways=giveaways(dataset),
+    )
+
+
+def homophily(simple: Graph, labels: np.ndarray) -> tuple[float | None, float | None]:
+    """The share of labelled edges inside a class, and the same adjusted so that chance is 0."""
+    ends = labels[simple.arcs]
+    ends = ends[:, (ends != UNLABELLED).all(0)]
+    if not ends.size:
+        return None, None
+    inside = float(np.mean(ends[0] == ends[1]))
+    chance = float(np.square(np.bincount(ends.ravel()) / ends.size).sum())
+    return inside, (inside - chance) / (1 - chance) if chance < 1 else None
+
+
+def giveaways(dataset: Dataset) -> dict[str, list[str]]:
+    """Sort the nodes by one column: it gives a class away if that class then stands together."""
+    nodes = np.flatnonzero(dataset.labels != UNLABELLED)
+    nodes = np.random.default_rng(0).permutation(nodes)[:GIVEAWAY_SAMPLE]  # also breaks ties
+    labels = dataset.labels[nodes]
+    sizes = np.bincount(labels, minlength=dataset.num_classes)
+    judged = np.flatnonzero((sizes >= GIVEAWAY_CLASS_SIZE) & (sizes < len(nodes) - 1))
+    if not len(judged):
+        return {}
+    # How often a node follows one of its class: by chance, and at best.
+    chance, best = (sizes * (sizes - 1) / len(nodes))[judged], sizes[judged] - 1
+    found = {}
+    for name, values in _columns(dataset, nodes):
+        ordered = labels[np.argsort(values, kind="stable")]
+        together = np.bincount(ordered[1:][ordered[1:] == ordered[:-1]], minlength=len(sizes))
+        given = judged[together[judged] - chance >= GIVEAWAY_SCORE * (best - chance)]
+        if len(given):
+            found[name] = [dataset.class_names[index] for index in given]
+    return found
+
+
+def _columns(dataset: Dataset, nodes: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each column's values on `nodes`. The one-hot features of a column become one again."""
+    x = sp.csc_array(dataset.features[nodes])
+    names = np.array(dataset.feature_columns)
+    changes = np.flatnonzero(names[1:] != names[:-1]) + 1
+    bounds = np.r_[0, changes, len(names)] if len(names) else np.arange(x.shape[1] + 1)
+    for index in np.flatnonzero(np.diff(x.indptr[bounds]) > 1):
+        start, stop = bounds[index : index + 2]
+        name = str(names[start]) if len(names) else f"feature {start}"
+        yield name, x[:, start:stop] @ np.arange(1.0, stop - start + 1)
+
+
+def _set_hashes(owners: np.ndarray, members: np.ndarray, size: int) -> np.ndarray:
+    """A 64-bit hash of each owner's members, whatever their order."""
+    from pandas.util import hash_array
+
+    hashes = np.zeros(size, np.uint64)
+    np.add.at(hashes, owners, hash_array(members + 1))  # 0 would hash to 0
+    return hashes
+
+
+def _feature_hashes(x: Features) -> np.ndarray:
+    hashes = []
+    for start in range(0, x.shape[0], 2**14):
+        block = sp.coo_array(x[start : start + 2**14])
+        block.eliminate_zeros()
+        entries = block.col.astype(np.int64) << 32 | block.data.view(np.uint32)
+        hashes.append(_set_hashes(block.row, entries, block.shape[0]))
+    return np.concatenate(hashes)
+
+
+def _repeats(hashes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))

@@ -1,0 +1,100 @@
+"""The graph in an edge table, and the ids that tie it to a node table."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnnsna.datasets.limits import require_within_limit
+from gnnsna.datasets.own.features import LARGEST
+from gnnsna.datasets.own.nodes import encode
+from gnnsna.datasets.own.numbers import numbers
+from gnnsna.datasets.own.table import Table, listed, name_key
+from gnnsna.errors import require
+
+SOURCES = ("source", "from", "src", "source_id", "from_id", "src_id", "node_1", "id_1", "origin")
+TARGETS = ("target", "to", "dst", "target_id", "to_id", "dst_id", "node_2", "id_2", "destination")
+WEIGHTS = ("weight", "weights", "edge_weight")
+ROW_NUMBERS = ("Unnamed: 0", "index", "__index_level_0__")  # what pandas adds
+
+
+def find_ends(edges: Table, source: object, target: object) -> list[str]:
+    """The source and target columns: by name, or else the only two that could be."""
+    ends = [edges.find("source", source, SOURCES), edges.find("target", target, TARGETS)]
+    others = edges.without([*filter(None, ends), *WEIGHTS, *ROW_NUMBERS]).names
+    needed = ends.count(None)
+    require(
+        not needed or len(others) == needed or (len(others) > needed and not edges.has_header),
+        f"Cannot tell which columns of {edges.path} ({listed(edges.names)}) are an edge's ends; "
+        "name them with dataset.source and dataset.target, or set dataset.separator.",
+    )
+    names = [end or others.pop(0) for end in ends]
+    require(names[0] != names[1], "dataset.source and dataset.target must be different columns.")
+    return names
+
+
+def read_weights(edges: Table, name: str, decimal: str | None) -> np.ndarray:
+    remedy = "give every edge a finite weight >= 0, or put the column in dataset.ignore"
+    weights = numbers(edges, name, decimal, remedy)
+    edges.refuse(~((weights >= 0) & (weights <= LARGEST)), name, f"is no weight; {remedy}")
+    return weights + 0.0
+
+
+def arcs_alone(edges: Table, ends: list[str]) -> tuple[np.ndarray, pa.Array]:
+    """Arcs [2, E] and the sorted ids of their nodes, for a graph without a node table."""
+    codes, ids = encode(pa.concat_arrays([_ids(edges, name) for name in ends]))
+    arcs = codes.reshape(2, -1)
+    _require_first_row_is_data(edges, np.isin(arcs[:, 0], arcs[:, 1:]).any())
+    return arcs, ids
+
+
+def arcs_among(
+    edges: Table, ends: list[str], nodes: Table, key: str
+) -> tuple[np.ndarray, pa.Array]:
+    """Arcs [2, E] between rows of the node table, and the ids in its column `key`."""
+    ids = _ids(nodes, key)
+    first = np.asarray(pc.index_in(ids, ids))
+    repeated = first != np.arange(len(ids))
+    earlier = f"{nodes.row_word} {nodes.rows[first[repeated.argmax()]]}"
+    nodes.refuse(repeated, key, f"repeats the id of {earlier}; list each node once")
+
+    named = pa.concat_arrays([_ids(edges, name) for name in ends])
+    arcs = np.asarray(pc.index_in(named, ids).fill_null(-1)).astype(np.int64).reshape(2, -1)
+    _require_first_row_is_data(edges, arcs[:, 0].max() >= 0)
+    if (arcs < 0).any():
+        remedy = _remedy_for_unknown_nodes(named, nodes, key)
+        end = int(arcs[0, (arcs < 0).any(0).argmax()] >= 0)
+        edges.refuse(arcs[end] < 0, ends[end], f"is no node of {nodes.path}; {remedy}")
+    _require_first_row_is_data(nodes, (arcs == 0).any())
+    return arcs, ids
+
+
+def _remedy_for_unknown_nodes(named: pa.Array, nodes: Table, key: str) -> str:
+    distinct = named.unique()
+    for name in nodes.names:
+        if "id" in name_key(name) and pc.all(pc.is_in(distinct, nodes.text(name))).as_py():
+            return (
+                f"its column {listed([name])} has all the ids, so set dataset.id={listed([name])}"
+            )
+    return f"add it to column {listed([key])} there, or name the ids' column with dataset.id"
+
+
+def _ids(table: Table, name: str) -> pa.Array:
+    cells = table.text(name)
+    table.refuse(np.asarray(pc.equal(cells, "")), name, "is no id; fill it in, or delete the row")
+    return cells
+
+
+def _require_first_row_is_data(table: Table, known_elsewhere: object) -> None:
+    require(
+        table.has_header is not None or known_elsewhere,
+        f"{table.path}, row {table.rows[0]}: cannot tell whether this is a header; set "
+        "dataset.header to true or false, or use the names source, target, id and label.",
+    )
+
+
+def id_array(ids: pa.Array) -> np.ndarray:
+    """Fixed-width text, which can be stored without a pickle."""
+    require_within_limit("The graph", len(ids), "nodes")
+    longest = pc.max(pc.utf8_length(ids)).as_py()
+    require_within_limit(f"The array of ids ({longest:,} wide)", 4 * longest * len(ids), "bytes")
+    return np.array(ids.to_pylist(), dtype=str)
