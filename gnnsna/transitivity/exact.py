@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from typing import Protocol
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
-from tqdm import tqdm
 
+from gnnsna.transitivity.cores import progress
 from gnnsna.transitivity.panels import PanelBlock
 from gnnsna.transitivity.twins import ClassPairs, Twins
 
@@ -56,10 +57,10 @@ def exact_pairs(
 ) -> ClassPairs:
     """The pairs above `floor`: for each class, its `most` best among the later classes."""
     states = [make_block(twins.walk[ids][:, ids], twins.sizes[ids]) for ids in blocks]
-    with tqdm(desc="SimRank", unit=" iterations", leave=False, delay=1, mininterval=1) as progress:
-        # Every block goes on until all have settled, as in one matrix.
-        while sum(state.step() for state in states):
-            progress.update()
+    for _ in progress("SimRank", count()):
+        moved = [state.step() for state in states]  # all go on until all settle, as in one matrix
+        if not any(moved):
+            break
     parts = []
     for ids, state in zip(blocks, states, strict=True):
         for start, strip in state.strips():

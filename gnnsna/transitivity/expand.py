@@ -21,8 +21,7 @@ def expand(twins: Twins, pairs: ClassPairs, cap: int) -> NodePairs:
 
     So the pairs of a higher threshold are the first of those of a lower one.
     """
-    order = np.argsort(-pairs.scores, kind="stable")
-    first, second, scores = (values[order] for values in pairs)
+    first, second, scores = pairs.select(np.argsort(-pairs.scores, kind="stable"))
     room = min((twins.sizes[first] * twins.sizes[second]).sum(), len(twins.members) * cap // 2)
     edges = np.empty((2, room), np.int64)
     counts = _join(first, second, twins.members, twins.sizes, cap, edges)

@@ -5,9 +5,11 @@ import numpy as np
 from gnnsna.cache import Arrays
 from gnnsna.graph import Graph
 from gnnsna.transitivity import exact
+from gnnsna.transitivity.candidates import candidate_pairs
 from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD
 from gnnsna.transitivity.expand import auto_threshold, expand
-from gnnsna.transitivity.twins import find_twins
+from gnnsna.transitivity.sampled import sampled_scores
+from gnnsna.transitivity.twins import Twins, find_twins
 
 
 def solve(graph: Graph, threshold: float | str, cap: int, memory_gb: float, device: str) -> Arrays:
@@ -17,12 +19,21 @@ def solve(graph: Graph, threshold: float | str, cap: int, memory_gb: float, devi
     needed_gb = exact.count_entries(blocks) * exact.BYTES_PER_ENTRY / 1e9
     most = cap + 2  # a class's own twins, and one more than the cap so that it shows
     floor = LOWEST_AUTO_THRESHOLD if isinstance(threshold, str) else threshold
-    found = exact.exact_pairs(twins, blocks, floor, most, exact.block_maker(blocks, device))
+    notes = []
+    if needed_gb <= memory_gb:
+        found = exact.exact_pairs(twins, blocks, floor, most, exact.block_maker(blocks, device))
+    else:
+        notes.append(
+            f"Exact SimRank would need {needed_gb:,.1f} GB, over the limit of {memory_gb:g}, so "
+            "scores are sampled; pairs near the threshold may fall on either side of it."
+        )
+        if isinstance(threshold, str):
+            floor = _rough_threshold(graph, twins, cap)
+        found = sampled_scores(twins, candidate_pairs(twins, floor, most))
     pairs = expand(twins, found, cap)
     if isinstance(threshold, str):
         threshold = auto_threshold(graph, pairs)
     above = pairs.scores > threshold
-    notes = []
     if pairs.best_refused > np.float32(threshold):
         notes.append(
             f"Some nodes are similar to more than {cap:,} others; each keeps at most {cap:,}, "
@@ -34,3 +45,11 @@ def solve(graph: Graph, threshold: float | str, cap: int, memory_gb: float, devi
         "threshold": np.array(threshold),
         "notes": np.array(notes, str),
     }
+
+
+def _rough_threshold(graph: Graph, twins: Twins, cap: int) -> float:
+    """`auto` on one iteration's lower bounds. It errs low, which suits a search for candidates."""
+    mean_degree = 2 * graph.simple.num_arcs // graph.num_nodes
+    most = min(cap, 4 * mean_degree + 16)
+    bounds = candidate_pairs(twins, LOWEST_AUTO_THRESHOLD, most, iterations=1)
+    return auto_threshold(graph, expand(twins, bounds, cap))

@@ -30,6 +30,9 @@ class ClassPairs(NamedTuple):
     second: np.ndarray
     scores: np.ndarray
 
+    def select(self, keep: np.ndarray) -> "ClassPairs":
+        return ClassPairs(*(values[keep] for values in self))
+
     @staticmethod
     def joined(parts: "list[ClassPairs]") -> "ClassPairs":
         return ClassPairs(*map(np.concatenate, zip(*parts, strict=True)))
