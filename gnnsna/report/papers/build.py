@@ -1,0 +1,93 @@
+"""From an experiment's `report` node to its report, and from a paper's results to its summary."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from gnnsna.errors import require_choice
+from gnnsna.report import entries
+from gnnsna.report.cells import Cell, caveats
+from gnnsna.report.document import Number, Report, Table
+from gnnsna.report.papers import graphs, network_analysis, transgnn
+from gnnsna.report.papers.published import PAPER_NAMES
+from gnnsna.report.papers.result import Result, Row, Source, without_columns
+
+# These describe what the runs use, so it does not matter whether any has been made.
+WITHOUT_RUNS: dict[str, Callable[[Source], Result]] = {
+    "datasets": graphs.datasets,
+    "transitivity": graphs.transitivity,
+    "hyperparameters": network_analysis.hyperparameters,
+}
+BUILDERS = WITHOUT_RUNS | {
+    "lambdas": network_analysis.lambdas,
+    "subsets": network_analysis.subsets,
+    "curves": network_analysis.curves,
+    "models": transgnn.models,
+    "noise": transgnn.noise,
+    "ablation": transgnn.ablation,
+}
+
+
+def build(source: Source) -> Result:
+    kind = source.options["kind"]
+    require_choice("report.kind", kind, BUILDERS)
+    result = BUILDERS[kind](source)
+    if kind in WITHOUT_RUNS:
+        return result
+    return replace(result, notes=result.notes + run_notes(source.cells))
+
+
+def run_notes(cells: Sequence[Cell]) -> list[str]:
+    counts = sorted({len(cell.runs) for cell in cells})
+    span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
+    return [f"Runs a cell: {span}.", *caveats(cells)]
+
+
+def as_report(result: Result, options: Mapping[str, str], description: str) -> Report:
+    paper = PAPER_NAMES.get(options["paper"], options["paper"])
+    return Report(f"{paper}: {options['title']}", result.parts, [description, *result.notes])
+
+
+def summarise(results: Sequence[tuple[Source, Result]]) -> Result:
+    """Accuracy alone. Each verdict is the one that its own table gives."""
+    tallies: list[Row] = [
+        {
+            "Result": source.options["title"],
+            "Effect": entries.tally(row["Effect"] for row in result.verdicts),
+            **_agreement(result.agreements),
+        }
+        for source, result in results
+        if result.verdicts
+    ]
+    headlines = [row for _, result in results for row in result.headlines]
+    headlines = without_columns(headlines, "p, baseline", "p, control")
+    notes = [
+        f"Effect in the {len(headlines)} rows of the first table: "
+        f"{entries.tally(row['Effect'] for row in headlines)}.",
+        f"Agreement in those rows: {entries.tally(row['Agreement'] for row in headlines)}.",
+    ]
+    if cells := [cell for source, result in results if result.verdicts for cell in source.cells]:
+        notes += run_notes(cells)
+    caption = (
+        "Test accuracy (%), and paired differences in points, with 95% intervals. An effect is "
+        "judged after Holm's correction across the row's own table; the intervals are uncorrected."
+    )
+    tally_caption = (
+        "Every verdict on accuracy. Agreement counts each published cell, baselines included; "
+        "the gap is the distance in points between its figure and our mean."
+    )
+    parts = [Table("summary", caption, headlines), Table("tally", tally_caption, tallies)]
+    return Result([*parts], notes)
+
+
+def _agreement(rows: Sequence[Row]) -> Row:
+    gaps = [
+        abs(gap.value)
+        for row in rows
+        if isinstance(gap := row["Gap"], Number) and gap.text != entries.ABSENT
+    ]
+    return {
+        "Agreement": entries.tally(row["Agreement"] for row in rows) if rows else entries.ABSENT,
+        "Mean gap": entries.percent(fmean(gaps) / 100 if gaps else None),
+        "Largest gap": entries.percent(max(gaps) / 100 if gaps else None),
+    }
