@@ -5,11 +5,12 @@ docs/storage.md describes the format.
 
 import csv
 import json
+import os
 import shutil
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,10 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def not_whole(folder: Path, cause: object) -> InputError:
+    return InputError(f"{folder} is not a whole run ({cause}); copy it again or delete it.")
+
+
 def read_record(folder: Path) -> RunRecord:
     try:
         fields = json.loads((folder / RECORD).read_text("utf-8"))
@@ -76,21 +81,22 @@ def read_record(folder: Path) -> RunRecord:
         )
         return RunRecord(**fields)
     except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{folder} is not a whole run ({error}); copy it again or delete it."
-        ) from error
+        raise not_whole(folder, error) from error
 
 
 def read_history(folder: Path) -> History:
-    with (folder / HISTORY).open(newline="", encoding="utf-8") as file:
-        header, *rows = csv.reader(file)
     history = {}
-    for column, name in enumerate(header[1:], 1):
-        logged = [row for row in rows if row[column]]
-        history[name] = (
-            np.array([int(row[0]) for row in logged]),
-            np.array([float(row[column]) for row in logged]),
-        )
+    try:
+        with (folder / HISTORY).open(newline="", encoding="utf-8") as file:
+            header, *rows = csv.reader(file)
+        for column, name in enumerate(header[1:], 1):
+            logged = [row for row in rows if row[column]]
+            history[name] = (
+                np.array([int(row[0]) for row in logged]),
+                np.array([float(row[column]) for row in logged]),
+            )
+    except (OSError, ValueError, IndexError) as error:
+        raise not_whole(folder, error) from error
     return history
 
 
@@ -119,8 +125,16 @@ class Store:
     def __contains__(self, run_id: str) -> bool:
         return (self.folder(run_id) / RECORD).exists()
 
+    def stamps(self) -> dict[str, int]:
+        """For each run, a number that changes when the run is written again."""
+        stamps = {}
+        for name in os.listdir(self.runs) if self.runs.is_dir() else []:  # noqa: PTH208
+            with suppress(FileNotFoundError, NotADirectoryError):  # pathlib is 5 times as slow
+                stamps[name] = os.stat(f"{self.runs}/{name}/{RECORD}").st_mtime_ns  # noqa: PTH116
+        return stamps
+
     def ids(self) -> list[str]:
-        return sorted(record.parent.name for record in self.runs.glob(f"*/{RECORD}"))
+        return sorted(self.stamps())
 
     def record(self, run_id: str) -> RunRecord:
         return read_record(self.folder(run_id))
@@ -132,8 +146,8 @@ class Store:
         return map(self.record, self.ids())
 
     @contextmanager
-    def adding(self, run_id: str) -> Iterator[Path]:
-        """Yield a draft folder that becomes the run, unless another process got there first."""
+    def adding(self, run_id: str, replace: bool = False) -> Iterator[Path]:
+        """Yield a draft folder that becomes the run. A run that exists only gains new files."""
         draft = self.drafts / uuid.uuid4().hex
         draft.mkdir(parents=True)
         self.runs.mkdir(exist_ok=True)
@@ -144,18 +158,18 @@ class Store:
             try:
                 draft.rename(self.folder(run_id))
             except OSError:
-                if run_id not in self:
+                folder = self.folder(run_id)
+                if not folder.is_dir():
                     raise
-                for file in draft.iterdir():  # the same run: only its artifacts can be new
-                    if not (self.folder(run_id) / file.name).exists():
-                        file.replace(self.folder(run_id) / file.name)
+                replace = replace or run_id not in self  # a copy that was cut short
+                for file in sorted(draft.iterdir(), key=lambda file: file.name == RECORD):
+                    if replace or not (folder / file.name).exists():
+                        file.replace(folder / file.name)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
     def remove_abandoned_drafts(self) -> None:
         for draft in self.drafts.glob("*"):
-            try:
+            with suppress(FileNotFoundError):  # its writer has just finished
                 if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                     shutil.rmtree(draft, ignore_errors=True)
-            except FileNotFoundError:  # its writer has just finished
-                continue

@@ -13,13 +13,28 @@ from gnnsna.targets import arguments_of, locate
 
 
 @dataclass(frozen=True)
+class SecondView:
+    output: Output
+    task_loss: Callable[[], Tensor]
+
+
+@dataclass(frozen=True)
 class Step:
     """One training pass. The outputs' rows begin with the `num_train` nodes of the task's loss."""
 
-    first: Output  # on G
-    second: Output | None  # on the second view, if `loss.view` names one
+    output: Output  # on G
     num_train: int
-    second_task_loss: Callable[[], Tensor]
+    view: SecondView | None = None
+
+    @property
+    def second(self) -> SecondView:
+        if self.view is None:
+            raise InputError("This loss needs a second graph; set loss.view=transitivity.")
+        return self.view
+
+    @property
+    def both_logits(self) -> tuple[Tensor, Tensor]:
+        return self.output.logits, self.second.output.logits
 
 
 class Term:
@@ -30,25 +45,18 @@ class Term:
         raise NotImplementedError
 
 
-def _both_logits(step: Step) -> tuple[Tensor, Tensor]:
-    if step.second is None:
-        raise InputError("This loss compares two graphs; set loss.view=transitivity.")
-    return step.first.logits, step.second.logits
-
-
 class TransLoss(Term):
     """The task's loss on G' (TransGNN's Eqs. 3 and 7)."""
 
     def __call__(self, step: Step) -> Tensor:
-        _both_logits(step)
-        return step.second_task_loss()
+        return step.second.task_loss()
 
 
 class SimLoss(Term):
     """The mean of 1 - cosine between the two outputs, on the training nodes."""
 
     def __call__(self, step: Step) -> Tensor:
-        first, second = (logits[:, : step.num_train] for logits in _both_logits(step))
+        first, second = (logits[:, : step.num_train] for logits in step.both_logits)
         return 1 - F.cosine_similarity(first, second, dim=2).mean(1)
 
 
@@ -63,7 +71,7 @@ class Consistency(Term):
 
     def __call__(self, step: Step) -> Tensor:
         # Classes go on the middle axis: softmax along a short last axis is slow on a CPU.
-        first, second = (logits.mT.contiguous().softmax(1) for logits in _both_logits(step))
+        first, second = (logits.mT.contiguous().softmax(1) for logits in step.both_logits)
         target = ((first + second).detach().log() / self.temperature).softmax(1)
         return ((first - target).square() + (second - target).square()).sum(1).mean(1) / 2
 

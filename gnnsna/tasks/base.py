@@ -16,6 +16,7 @@ class Task:
     graph: Graph  # all that training may see: the model, G^e and G' come from it
     test_graph: Graph | None = None  # where the test differs from training
     num_outputs: int
+    has_classes = False  # True: the outputs are the classes' logits
     train_nodes: np.ndarray  # whose outputs the loss needs
     val_nodes: np.ndarray  # whose outputs validation needs
     scope_nodes: dict[str, np.ndarray]  # a scope that is absent here is the whole graph
@@ -36,7 +37,3 @@ class Task:
     def score(self, outputs: np.ndarray, part: str) -> dict[str, float]:
         """One run's scores on "val" or "test", from outputs [N, C]."""
         raise NotImplementedError
-
-    def predict(self, outputs: np.ndarray) -> np.ndarray | None:
-        """A class for each node, where the task has classes."""
-        return None

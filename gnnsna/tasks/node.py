@@ -39,6 +39,8 @@ def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 class NodeClassification(Task):
+    has_classes = True
+
     def __init__(self, dataset: Dataset, split: int, device: torch.device) -> None:
         self.dataset, self.device = dataset, device
         self.parts: dict[str, np.ndarray] = vars(dataset.split(split))
@@ -77,6 +79,8 @@ class NodeClassification(Task):
 
 class ProbedEmbedding(NodeClassification):
     """TransGNN's Eq. 6. No label is used until the probe, which sees the training nodes'."""
+
+    has_classes = False
 
     def __init__(self, dataset: Dataset, split: int, device: torch.device) -> None:
         super().__init__(dataset, split, device)

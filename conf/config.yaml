@@ -1,0 +1,24 @@
+# Every key, its type and its default are in gnnsna/cli/schema.py; docs/configuration.md explains them.
+defaults:
+  - schema
+  - _self_
+  - dataset: sbm
+  - model: fsgnn
+  - loss: baseline
+
+# Keys that every dataset has.
+dataset:
+  add_edges: 0.0
+  remove_edges: 0.0
+  noise_seed: 0
+
+# Used only with a launcher, such as hydra/launcher=submitit_slurm.
+hydra:
+  output_subdir: null
+  job:
+    chdir: false
+  run:
+    dir: ${output_dir}/launcher
+  sweep:
+    dir: ${output_dir}/launcher/${now:%Y-%m-%d_%H-%M-%S-%f}
+    subdir: ${hydra.job.num}

@@ -1,0 +1,2 @@
+# The task's loss L alone.
+name: baseline

@@ -1,0 +1,3 @@
+# (1 - lam) L - lam c_M (Eq. 3.9).
+name: clustering
+measures: [clustering]

@@ -1,0 +1,3 @@
+# (1 - lam) L - lam J_M (Eq. 3.8).
+name: jaccard
+measures: [jaccard]

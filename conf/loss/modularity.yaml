@@ -1,0 +1,3 @@
+# (1 - lam) L - lam Q (Eq. 3.7).
+name: modularity
+measures: [modularity]

@@ -1,0 +1,6 @@
+name: sgc
+_target_: gnnsna.models.convolution.SGC
+hidden: 32
+hops: 1  # in each of the two layers
+dropout: 0.0
+input_dropout: 0.0

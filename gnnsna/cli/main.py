@@ -1,0 +1,38 @@
+"""The entry point of `gnnsna` and `train.py`."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from gnnsna.errors import InputError
+
+COMMANDS = {
+    "report": "tables, curves and verdicts of stored runs, as one HTML page",
+    "paper": "train and build a table or figure of the papers",
+    "tune": "search hyperparameters on validation accuracy, and write a recipe",
+    "inspect": "describe a dataset and its pitfalls",
+    "analyze": "measure saved embeddings",
+    "sync": "bring run folders into MLflow and results.csv",
+    "ui": "open MLflow on these runs",
+}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def dispatch(argv: list[str]) -> int:
+    command, arguments = (argv[0], argv[1:]) if argv and argv[0] in COMMANDS else ("train", argv)
+    try:
+        return import_module(f"gnnsna.cli.{command}").main(arguments) or 0
+    except InputError as error:
+        print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return BAD_INPUT
+    except OSError as error:  # a full disk, most often
+        print(f"Error: {error}. Finished runs are kept; mend this and repeat.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nStopped. Finished runs are kept; repeat the command to go on.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def main() -> None:
+    sys.path.append(str(Path.cwd()))  # for a _target_ in the user's own file
+    sys.exit(dispatch(sys.argv[1:]))

@@ -1,0 +1,82 @@
+"""Recipes and experiments: YAML files of settings, named by `recipe=` and `experiment=`."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+
+from gnnsna.cli.schema import CONF
+from gnnsna.cli.specs import as_list
+from gnnsna.errors import InputError, require, require_choice
+
+GROUPS = ("dataset", "model", "loss")
+
+
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def read_named(group: str, name: str) -> dict[str, Any]:
+    """A file of ours by its name, or a user's by its path."""
+    path = Path(name)
+    if path.suffix not in (".yaml", ".yml"):
+        require_choice(group, name, choices(group))
+        path = CONF / group / f"{name}.yaml"
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read {group}={name}: {' '.join(str(error).split())}") from error
+    require(isinstance(content, dict), f"{path} must hold keys; see docs/configuration.md.")
+    return content
+
+
+def experiment_sweeps(name: str, including: tuple[str, ...] = ()) -> list[list[str]]:
+    require(name not in including, f"experiment={name} includes itself; remove that include.")
+    experiment = read_named("experiment", name)
+    sweeps = experiment.get("sweeps")
+    require(
+        isinstance(sweeps, list) and all(isinstance(sweep, list) for sweep in sweeps),
+        f"experiment={name} needs `sweeps`: a list of lists of overrides.",
+    )
+    included = (
+        experiment_sweeps(each, (*including, name)) for each in experiment.get("include", ())
+    )
+    return [sweep for each in included for sweep in each] + experiment["sweeps"]
+
+
+def apply_recipe(config: DictConfig, overridden: Collection[str]) -> None:
+    """Sets what the recipe's matching cases say, except the keys that the user has set."""
+    name, settings = _settings(config.recipe, config)
+    config.recipe = name
+    for key, value in settings.items():
+        if key not in overridden:
+            OmegaConf.update(config, key, value, merge=False)
+
+
+def _settings(name: str, config: DictConfig) -> tuple[str, dict[str, Any]]:
+    recipe = read_named("recipe", name)
+    cases = recipe.get("cases")
+    require(
+        isinstance(cases, list)
+        and all(isinstance(c, dict) and "set" in c and c.keys() <= {"when", "set"} for c in cases),
+        f"recipe={name} needs `cases`: a list of entries with `when` and `set`.",
+    )
+    matching = [case["set"] for case in recipe["cases"] if _matches(case.get("when", {}), config)]
+    require(
+        matching or name == "paper",
+        f"recipe={name} has no settings for dataset={config.dataset.name} "
+        f"model={config.model.name} loss={config.loss.name}; use recipe=paper, or `gnnsna tune`.",
+    )
+    settings = _settings(recipe["base"], config)[1] if "base" in recipe else {}
+    for each in matching:
+        settings |= each
+    return recipe.get("name", Path(name).stem), settings
+
+
+def _matches(when: dict[str, Any], config: DictConfig) -> bool:
+    return all(
+        OmegaConf.select(config, f"{key}.name" if key in GROUPS else key) in as_list(wanted)
+        for key, wanted in when.items()
+    )

@@ -1,0 +1,128 @@
+"""Runs -> batches, sized from the memory. Whatever cannot work is refused before any training."""
+
+import json
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gnnsna.cache import digest
+from gnnsna.errors import require
+from gnnsna.experiment.identity import Run
+from gnnsna.experiment.machine import free_bytes
+from gnnsna.experiment.options import RunOptions
+from gnnsna.experiment.problems import dataset_key, problem_key, problem_of
+from gnnsna.experiment.store import Store
+from gnnsna.measures.scope import check_extras
+from gnnsna.training.members import Member
+from gnnsna.training.problem import Problem
+
+# On a CPU a batch only spreads Python's overhead, and is slower once it outgrows the caches.
+CPU_BATCH_BYTES, CPU_BATCH_LIMIT, GPU_BATCH_LIMIT = 64 << 20, 16, 128
+WORKER_BYTES = 500 << 20  # an interpreter with its libraries
+BYTES_PER_ARC = 150  # the adjacency, its fields and their transposes, and the measures' arrays
+
+
+@dataclass(frozen=True)
+class Batch:
+    runs: Sequence[Run]
+    deaths: int = 0  # of workers, while they trained these runs
+
+    def halves(self) -> list["Batch"]:
+        """Two smaller batches, or none where it has only one trajectory."""
+        groups = _trajectories(self.runs)
+        return _batches(groups, math.ceil(len(groups) / 2)) if len(groups) > 1 else []
+
+    def checkpoint(self, store: Store, keep: str) -> Path:
+        name = digest([run.id for run in self.runs], keep == "epochs")
+        return store.checkpoints / f"{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class Plan:
+    batches: list[Batch]
+    devices: list[str]  # one for each worker
+
+
+def _trajectories(runs: Iterable[Run]) -> list[list[Run]]:
+    groups: dict[Hashable, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(Member(run.spec.seed, run.spec.loss).trajectory, []).append(run)
+    return list(groups.values())
+
+
+def _batches(groups: list[list[Run]], size: int) -> list[Batch]:
+    count = math.ceil(len(groups) / size)
+    ends = [len(groups) * part // count for part in range(count + 1)]
+    return [
+        Batch([run for group in groups[start:end] for run in group])
+        for start, end in zip(ends, ends[1:], strict=False)
+    ]
+
+
+def _interrupted(waiting: dict[str, Run], store: Store) -> list[Batch]:
+    """The batches that have a checkpoint, as they were. Their runs leave `waiting`."""
+    batches = []
+    for listing in sorted(store.checkpoints.glob("[!.]*.json")):
+        with suppress(FileNotFoundError):  # another command has just finished it
+            ids = json.loads(listing.read_text())
+            if all(run_id in waiting for run_id in ids):
+                batches.append(Batch([waiting.pop(run_id) for run_id in ids]))
+            elif all(run_id in store for run_id in ids):
+                listing.with_suffix(".safetensors").unlink(missing_ok=True)
+                listing.unlink()
+    return batches
+
+
+def estimate_bytes(problem: Problem, keep: str) -> tuple[int, int]:
+    """What a batch needs in any case, and what each of its trajectories adds."""
+    model, graph, features = problem.single, problem.task.graph, problem.dataset.features
+    # Weights, gradient, Adam's two moments and the snapshots kept.
+    floats = 6 * sum(parameter.numel() for parameter in model.parameters())
+    activations = graph.num_nodes * model.floats_per_node + graph.num_arcs * model.floats_per_arc
+    floats += activations * (2 if problem.loss.view else 1)
+    if keep == "epochs":
+        floats += graph.num_nodes * model.floats_per_node // 3 * problem.train.epochs
+    feature_floats = features.size if model.batched else math.prod(features.shape)
+    return BYTES_PER_ARC * graph.num_arcs + 12 * feature_floats, 4 * floats
+
+
+def make_plan(runs: Sequence[Run], store: Store, options: RunOptions, devices: list[str]) -> Plan:
+    waiting = {run.id: run for run in runs}
+    resumed = [] if options.force else _interrupted(waiting, store)
+    groups: dict[str, dict[str, list[Run]]] = {}
+    for run in waiting.values():
+        problems = groups.setdefault(dataset_key(run.spec), {})
+        problems.setdefault(problem_key(run.spec), []).append(run)
+    alike = [group for problems in groups.values() for group in problems.values()]
+
+    device, workers = devices[0], len(devices)
+    free = free_bytes(device)
+    sizes = []
+    for group in alike:
+        spec = group[0].spec
+        check_extras(spec.measures.extra)
+        problem = problem_of(spec, "cpu")
+        shared, each = estimate_bytes(problem, options.keep)
+        require(
+            shared + each <= free,
+            f"{spec} needs about {(shared + each) / 2**30:.1f} GB and {device} has "
+            f"{free / 2**30:.1f} GB free; use a narrower model, a smaller graph or another device.",
+        )
+        problem.make_view(device)  # cached here, with all the cores, for the workers to read
+        if device == "cpu":
+            workers = max(1, min(workers, free // (shared + each + WORKER_BYTES)))
+            size = min(CPU_BATCH_BYTES // each, CPU_BATCH_LIMIT)
+        else:
+            size = min((free // devices.count(device) - shared) // (2 * each), GPU_BATCH_LIMIT)
+        sizes.append(max(1, options.batch_size or size) if problem.single.batched else 1)
+
+    batches = resumed
+    for group, size in zip(alike, sizes, strict=True):
+        trajectories = _trajectories(group)
+        if len(alike) < 2 * workers and not options.batch_size:  # an equal share for each worker
+            rounds = math.ceil(len(trajectories) / (size * workers))
+            size = math.ceil(len(trajectories) / (rounds * workers))
+        batches += _batches(trajectories, size)
+    return Plan(batches, devices[: min(workers, len(batches))])

@@ -1,0 +1,127 @@
+"""Running specs: skip what the store has, train the rest, and tell the user how it goes."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from tqdm import tqdm
+
+from gnnsna.errors import InputError
+from gnnsna.experiment.events import Event, Failed, Note, Progress, Saved
+from gnnsna.experiment.identity import Run, code_digest
+from gnnsna.experiment.options import RunOptions
+from gnnsna.experiment.problems import dataset_key, dataset_of, forget_loaded
+from gnnsna.experiment.spec import RunSpec
+from gnnsna.experiment.store import Store
+
+# The file by which a stored run is known to have kept its artifacts.
+KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
+
+
+@dataclass
+class Outcome:
+    runs: list[Run]  # in the order of the specs
+    skipped: int
+    failures: dict[str, str] = field(default_factory=dict)  # by run id
+
+    @property
+    def finished(self) -> list[Run]:
+        return [run for run in self.runs if run.id not in self.failures]
+
+
+def say(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)
+
+
+def run(
+    specs: Sequence[RunSpec],
+    options: RunOptions,
+    on_start: Callable[[], None] = lambda: None,
+    on_saved: Callable[[str], None] = lambda run_id: None,
+    quiet: bool = False,
+) -> Outcome:
+    """`on_start` is called once the input is known to be good. Failures are told even if `quiet`."""
+    if options.keep == "auto":
+        options = replace(options, keep="best" if len(specs) == 1 else "none")
+    store, told = Store(options.output_dir), set()
+
+    def tell(note: str) -> None:
+        if not quiet and note not in told:
+            told.add(note)
+            say(note)
+
+    forget_loaded()  # a user's files may have changed since the last call
+    runs, notes = _identify(specs)
+    pending = [run for run in runs if not _is_stored(run, store, options)]
+    outcome = Outcome(runs, skipped=len(runs) - len(pending))
+    plan = None
+    if pending or options.device.startswith("cuda"):
+        from gnnsna.experiment import machine, pool  # these import torch
+        from gnnsna.experiment.plan import make_plan
+
+        plan = make_plan(pending, store, options, machine.devices_for(options))
+    try:
+        store.runs.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {store.root} ({error.strerror}); choose another output_dir."
+        ) from error
+    store.remove_abandoned_drafts()
+    on_start()
+    for note in notes:
+        tell(note)
+    if outcome.skipped:
+        tell(
+            f"Skipping {outcome.skipped} of {len(runs)} runs: already finished (force=true reruns)."
+        )
+    if plan is None or not plan.batches:
+        return outcome
+    if len(plan.devices) > 1:
+        forget_loaded()  # the workers load their own
+
+    spec_of = {run.id: run.spec for run in pending}
+    under_way: dict[int, float] = {}
+    done = 0
+    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
+    interval = 0.1 if sys.stderr.isatty() else 30
+    with tqdm(total=len(pending), bar_format=layout, mininterval=interval, disable=quiet) as bar:
+
+        def listen(slot: int, event: Event) -> None:
+            nonlocal done
+            match event:
+                case Progress(runs=amount):
+                    under_way[slot] = amount
+                case Note(text=text):
+                    tell(text)
+                case Saved(record=record):
+                    for note in record.notes:
+                        tell(note)
+                    on_saved(record.id)
+                case Failed(run_id=run_id, reason=reason):
+                    outcome.failures[run_id] = reason
+                    say(f"Failed: {spec_of[run_id]}: {reason}")
+            if isinstance(event, Saved | Failed):
+                done += 1
+                under_way[slot] = 0
+            bar.set_description_str(f"{done}/{len(pending)} runs", refresh=False)
+            bar.update(max(0, min(len(pending) - 1e-6, done + sum(under_way.values())) - bar.n))
+
+        pool.run_plan(plan, options, listen)
+    return outcome
+
+
+def _identify(specs: Sequence[RunSpec]) -> tuple[list[Run], list[str]]:
+    """Each spec's run, and the datasets' notes. Each dataset is loaded once."""
+    keys = [dataset_key(spec) for spec in specs]
+    digests, notes = {}, []
+    for key, spec in dict(zip(keys, specs, strict=True)).items():
+        dataset = dataset_of(spec)
+        digests[key] = dataset.digest
+        notes += dataset.notes
+    runs = [Run(s, digests[key], code_digest(s)) for key, s in zip(keys, specs, strict=True)]
+    return list({run.id: run for run in runs}.values()), notes
+
+
+def _is_stored(run: Run, store: Store, options: RunOptions) -> bool:
+    kept = options.keep == "none" or (store.folder(run.id) / KEPT_FILE[options.keep]).exists()
+    return not options.force and run.id in store and kept

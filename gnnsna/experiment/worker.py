@@ -1,0 +1,125 @@
+"""Training one batch, from its checkpoint if it has one, and saving its runs."""
+
+import errno
+import json
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from gnnsna.cache import replacing
+from gnnsna.errors import InputError, require
+from gnnsna.experiment.artifacts import write_artifacts
+from gnnsna.experiment.events import Event, Failed, Note, Progress, Report, Saved
+from gnnsna.experiment.identity import code_digest, versions
+from gnnsna.experiment.machine import is_out_of_memory
+from gnnsna.experiment.options import RunOptions
+from gnnsna.experiment.plan import Batch
+from gnnsna.experiment.problems import problem_of
+from gnnsna.experiment.store import RunRecord, Store, write_run
+from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
+from gnnsna.training.loop import Training
+from gnnsna.training.members import Member
+from gnnsna.training.results import results_of
+
+PROGRESS_SECONDS = 0.2
+
+
+def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None:
+    """Reports each run as saved or failed. Only a full disk, which would fail them all, raises."""
+    settled = set()
+
+    def relay(event: Event) -> None:
+        if isinstance(event, Saved | Failed):
+            settled.add(event.run_id)
+        report(event)
+
+    try:
+        _train(batch, device, options, relay)
+        return
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        out_of_memory = is_out_of_memory(error)
+        reason = "out of memory" if out_of_memory else _describe(error)
+    # Outside the handler, whose traceback would hold the failed batch's tensors.
+    rest = Batch([run for run in batch.runs if run.id not in settled])
+    if out_of_memory and rest.halves():
+        report(Note("Out of memory: training smaller batches."))
+        for half in rest.halves():
+            work(half, device, options, report)
+    else:
+        for run in rest.runs:
+            report(Failed(run.id, reason))
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if "site-packages" not in frame.filename]
+    place = (own or frames)[-1]
+    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+
+
+def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> None:
+    started, store, first = time.perf_counter(), Store(options.output_dir), batch.runs[0]
+    problem = problem_of(first.spec, device)
+    require(
+        (problem.dataset.digest, code_digest(first.spec)) == (first.data, first.code),
+        "its data or code changed after the command started; run the command again.",
+    )
+    members = [Member(run.spec.seed, run.spec.loss) for run in batch.runs]
+    training = Training(problem, members, keep_embeddings=options.keep == "epochs")
+    checkpoint = batch.checkpoint(store, options.keep)
+    if not options.force and checkpoint.exists():
+        with suppress(FileNotFoundError):  # another command has just finished these runs
+            load_checkpoint(training, checkpoint)
+            report(Note(f"Continuing {first.spec} from epoch {training.epoch}."))
+    _run_epochs(training, batch, checkpoint, options.checkpoint_seconds, report)
+
+    seconds = (time.perf_counter() - started) / len(batch.runs)
+    for place, result in results_of(training):
+        run = batch.runs[place]
+        record = RunRecord(
+            id=run.id, key=run.spec.key, data=run.data, code=run.code,
+            settings=run.spec.to_dict(), scores=result.kept.scores, best_epoch=result.best_epoch,
+            epochs=result.epochs, lambdas=result.lambdas, facts=problem.facts, notes=result.notes,
+            versions=versions() | {"device": problem.device.type}, seconds=round(seconds, 3),
+            finished=round(time.time(), 3),
+        )  # fmt: skip
+        with store.adding(run.id, replace=options.force) as folder:
+            write_run(folder, record, result.history)
+            if options.keep != "none":
+                write_artifacts(folder, str(run.spec), problem, result)
+        report(Saved(record))
+    checkpoint.unlink(missing_ok=True)
+    checkpoint.with_suffix(".json").unlink(missing_ok=True)
+
+
+def _run_epochs(
+    training: Training, batch: Batch, checkpoint: Path, checkpoint_seconds: float, report: Report
+) -> None:
+    saved = shown = time.perf_counter()
+    told = np.zeros(len(batch.runs), bool)
+    state = training.selection.state
+    while True:
+        for place in np.flatnonzero(state["diverged"] & ~told).tolist():
+            told[place] = True
+            reason = f"its loss is not finite at epoch {state['last_epoch'][place]}"
+            report(Failed(batch.runs[place].id, f"{reason}; try a lower train.lr."))
+        if training.finished:
+            return
+        training.run_epoch()
+        now = time.perf_counter()
+        if now - shown > PROGRESS_SECONDS:
+            shown = now
+            report(Progress(len(batch.runs) * training.epoch / training.problem.train.epochs))
+        if now - saved > checkpoint_seconds and not training.finished:
+            checkpoint.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(checkpoint.with_suffix(".json")) as listing:
+                listing.write_text(json.dumps([run.id for run in batch.runs]))
+            save_checkpoint(training, checkpoint)
+            saved = time.perf_counter()

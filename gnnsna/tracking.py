@@ -1,0 +1,224 @@
+"""Bringing run folders into MLflow. The only module that knows MLflow.
+
+A run is finished in MLflow only once all of it is there, and a journal beside the runs says
+which have been begun and which are done, so a sync that is cut short is completed by the next.
+"""
+
+import logging
+import math
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from gnnsna.cache import digest, replacing
+from gnnsna.errors import InputError
+from gnnsna.experiment.results_csv import parameters_of
+from gnnsna.experiment.store import RunRecord, Store
+
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+
+EXPERIMENT = "gnnsna"
+ID_TAG, FINISHED_TAG = "gnnsna.id", "gnnsna.finished"
+BEGUN = "begun"
+CLIENT_DEFAULTS = {
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the URL may hold a password
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # a retried request can create a run twice
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+
+
+class TrackingError(Exception):
+    """MLflow could not be written to. The message holds no credentials."""
+
+
+def server_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def database(store: Store) -> Path:
+    return store.root / "mlflow.db"
+
+
+def location(store: Store) -> str:
+    """Where the runs go, fit to print."""
+    uri = server_uri()
+    return re.sub(r"(?<=//).*@|\?.*", "", uri) if uri else str(database(store))
+
+
+def log_to_active_run(metrics: dict[str, float], step: int) -> None:
+    import mlflow
+
+    mlflow.log_metrics({_key(name): value for name, value in metrics.items()}, step=step)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[^\w .:/-]", "_", name)
+
+
+def _sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{path.as_posix().replace('%', '%25').replace('?', '%3F')}"
+
+
+def _connect(store: Store) -> Any:
+    for name, value in CLIENT_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("alembic").setLevel(logging.ERROR)
+    if not server_uri() and not database(store).exists():
+        with replacing(database(store)) as draft:  # a half-made store cannot be opened again
+            MlflowClient(_sqlite_uri(draft)).search_experiments(max_results=1)
+    return MlflowClient(server_uri() or _sqlite_uri(database(store)))
+
+
+class Sync:
+    """Call it as often as you like: it logs the runs that MLflow lacks."""
+
+    def __init__(self, store: Store, say: Callable[[str], None]) -> None:
+        self.store, self.say = store, say
+        self.client: Any = None
+        self.experiment: Any = None
+        self.unreadable: set[str] = set()
+
+    def __call__(self, recheck: bool = False) -> int:
+        """The number of runs logged. `recheck` asks MLflow, not the journal, what it has."""
+        try:
+            with FileLock(self.store.root / ".mlflow.lock"):
+                self._open()
+                return self._catch_up(recheck)
+        except Exception as error:
+            # A server's errors quote its address, and that can hold credentials.
+            cause = type(error).__name__ if server_uri() else str(error).partition("\n")[0]
+            raise TrackingError(
+                f"Cannot write to MLflow at {location(self.store)} ({cause}). The runs are safe in "
+                f"their folders; `gnnsna sync` catches up."
+            ) from None
+
+    def _open(self) -> None:
+        if self.experiment is not None:
+            return
+        self.client = client = _connect(self.store)
+        if client.get_experiment_by_name(EXPERIMENT) is None:
+            artifacts = None if server_uri() else (self.store.root / "mlflow-artifacts").as_uri()
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            client.create_experiment(EXPERIMENT, artifacts, tags)
+        self.experiment = client.get_experiment_by_name(EXPERIMENT)
+        if self.experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(self.experiment.experiment_id)
+
+    def _catch_up(self, recheck: bool) -> int:
+        name = digest(location(self.store), self.experiment.creation_time)
+        path = self.store.root / f".mlflow-{name}.journal"
+        recheck = recheck or not path.exists()
+        lines = [] if recheck else path.read_text().split("\n")
+        journal = dict(line.split(" ") for line in lines if line.count(" ") == 1)
+        listed: dict[str, list[Any]] = {}
+        for run in self._search() if recheck else ():
+            listed.setdefault(run.data.tags.get(ID_TAG), []).append(run)
+        logged = 0
+        with path.open("a", buffering=1) as file:
+            if recheck:  # if this sync is cut short, the next still knows to look for these
+                file.write("".join(f"\n{run_id} {BEGUN}" for run_id in listed if run_id) + "\n")
+            for run_id, stamp in sorted(self.store.stamps().items(), key=lambda item: item[1]):
+                if journal.get(run_id) == str(stamp) or run_id in self.unreadable:
+                    continue
+                found = listed.get(run_id, [])
+                if run_id in journal:
+                    found = list(self._search(f"tags.`{ID_TAG}` = '{run_id}'"))
+                file.write(f"\n{run_id} {BEGUN}\n")
+                try:
+                    logged += self._log(self.store.record(run_id), found)
+                except InputError as error:
+                    self.unreadable.add(run_id)
+                    self.say(str(error))
+                else:
+                    file.write(f"{run_id} {stamp}\n")
+        return logged
+
+    def _search(self, condition: str = "") -> Iterator[Any]:
+        token = None
+        while True:
+            page = self.client.search_runs(
+                [self.experiment.experiment_id], condition, page_token=token
+            )
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _log(self, record: RunRecord, found: list[Any]) -> bool:
+        """`found` are MLflow's runs with this id: finished, cut short, or from before a rerun."""
+        from mlflow.entities import Metric, Param
+
+        client, run = self.client, None
+        for candidate in found:
+            if run is None and candidate.data.tags[FINISHED_TAG] == str(record.finished):
+                run = candidate
+            else:
+                client.delete_run(candidate.info.run_id)
+        end = round(record.finished * 1000)
+        points = _points(record, self.store)
+        parameters = parameters_of(record)
+        if run is None:
+            name = "{dataset} {model} {loss} lam={lam:g} split={split} seed={seed}"
+            run = client.create_run(
+                self.experiment.experiment_id,
+                start_time=end - round(record.seconds * 1000),
+                tags={ID_TAG: record.id, FINISHED_TAG: str(record.finished)},
+                run_name=name.format_map(parameters),
+            )
+        elif run.info.status == "FINISHED":
+            return False
+        run_id = run.info.run_id
+        there = {
+            (key, point.step)
+            for key in run.data.metrics
+            for point in client.get_metric_history(run_id, key)
+        }
+        client.log_batch(
+            run_id,
+            metrics=[Metric(k, v, end, step) for k, step, v in points if (k, step) not in there],
+            params=[Param(_key(k), str(v)) for k, v in parameters.items() if v is not None],
+        )
+        figure = self.store.folder(record.id) / "curves.png"
+        if figure.exists():
+            client.log_artifact(run_id, str(figure))
+        client.set_terminated(run_id, end_time=end)
+        return True
+
+
+def _points(record: RunRecord, store: Store) -> list[tuple[str, int, float]]:
+    points = [
+        (_key(name), step, value)
+        for name, (steps, values) in store.history(record.id).items()
+        for step, value in zip(steps.tolist(), values.tolist(), strict=True)
+    ]
+    # The kept epoch's validation scores get their own prefix: val/accuracy is a curve.
+    finals = {re.sub("^val/", "best/val_", name): v for name, v in record.scores.items()}
+    finals |= {"best/epoch": record.best_epoch}
+    finals |= {k: v for k, v in record.facts.items() if "/" in k and not math.isnan(v)}
+    return points + [(name, record.best_epoch, float(value)) for name, value in finals.items()]
+
+
+def serve_ui(store: Store, port: int, say: Callable[[str], None]) -> int:
+    """MLflow's own pages, on loopback, with nothing that would reach beyond this machine."""
+    sync = Sync(store, say)
+    sync()
+    say(
+        f"Open http://127.0.0.1:{port}/#/experiments/{sync.experiment.experiment_id}/runs"
+        "?workflowType=machine_learning  (Ctrl-C stops the server)"
+    )
+    environment = os.environ | {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+        "PATH": str(Path(sys.executable).parent),  # it contacts Docker if it finds it
+    }
+    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--workers", "1"]
+    command += ["--port", str(port), "--backend-store-uri", _sqlite_uri(database(store))]
+    return subprocess.call(command, env=environment, cwd=store.root)

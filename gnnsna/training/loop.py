@@ -1,0 +1,147 @@
+"""The one loop. A batch trains T trajectories, which serve one or more runs each."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnnsna.losses.terms import SecondView, Step
+from gnnsna.losses.weights import LEARNING_RATE, SimplexWeights, combine
+from gnnsna.measures.scope import Scope
+from gnnsna.models.base import Output
+from gnnsna.settings import MEASURE_OF_LOSS, MEASURES
+from gnnsna.sparse.noise import Noise
+from gnnsna.training.adam import Adam, rates_of
+from gnnsna.training.members import Member, measures_by_scope
+from gnnsna.training.problem import Problem
+from gnnsna.training.selection import Selection
+
+Row = dict[str, np.ndarray]
+LAMBDA_NAMES = [f"lambda/{name}" for name in ("task", *MEASURE_OF_LOSS)]
+
+
+class Training:
+    def __init__(
+        self, problem: Problem, members: Sequence[Member], keep_embeddings: bool = False
+    ) -> None:
+        self.problem, self.members = problem, members
+        keys = [member.trajectory for member in members]
+        distinct = list(dict.fromkeys(keys))
+        self.trajectory_of = np.array([distinct.index(key) for key in keys])
+        self.leaders = torch.tensor([keys.index(key) for key in distinct])
+        seeds = [members[leader].seed for leader in self.leaders.tolist()]
+        self.seeds, self.model = problem.run_seeds(seeds), problem.new_model(seeds)
+
+        parameters = dict(self.model.named_parameters())
+        self.adam = Adam(parameters, {name: rates_of(name, problem.train) for name in parameters})
+        start = torch.tensor([member.all_weights for member in members], dtype=torch.float64)
+        self.weights = SimplexWeights(start, problem.loss.learnable)
+        self.weights_adam = Adam(
+            dict(self.weights.named_parameters()), {"shift": (LEARNING_RATE, 0.0)}
+        )
+        self.selection = Selection(self.trajectory_of, problem.train)
+
+        self.measured = measures_by_scope(members, problem.measures, self.model.signed_embeddings)
+        self.evaluation = problem.evaluation_pass({*self.measured, *["graph"] * keep_embeddings})
+        self.latest: Output | None = None  # the pass without dropout on the current weights
+        self.epoch = 0
+        self.history: dict[str, list[np.ndarray]] = {}  # for each epoch, a value for each run
+        self.embeddings: list[np.ndarray] | None = [] if keep_embeddings else None
+
+    @property
+    def finished(self) -> bool:
+        return not self.selection.running.any()
+
+    def run_epoch(self) -> None:
+        self.epoch += 1
+        weights = self.weights()
+        figures = self._step(weights.detach()[self.leaders].to(self.problem.device, torch.float32))
+        previous = self.latest.embeddings if self.latest and self.problem.measures.extra else None
+        self.latest = None
+        latest = self.evaluate()
+        outputs = latest.logits.index_select(1, self.evaluation.rows["validation"])
+        figures |= {f"val/{k}": v for k, v in self.problem.task.validate(outputs).items()}
+        # One transfer from the device for all of the epoch's figures.
+        values = torch.stack(list(figures.values())).detach().cpu().double().numpy()
+        row = dict(zip(figures, values, strict=True)) | self._measure(latest.embeddings, previous)
+        row = {name: value[self.trajectory_of] for name, value in row.items()}
+        finite = np.isfinite(row["train/total"] + row["val/loss"])
+        row |= self._objectives(weights, row.pop("train/total"), row)
+        self.selection.update(self.epoch, self._criterion(row), finite, self.model.snapshot)
+        for name, value in row.items():
+            self.history.setdefault(name, []).append(value)
+        if self.embeddings is not None:
+            self.embeddings.append(
+                latest.embeddings[:, self.evaluation.rows["graph"]].cpu().numpy()
+            )
+
+    @torch.no_grad()
+    def evaluate(self) -> Output:
+        self.latest = self.model(self.evaluation.field)
+        return self.latest
+
+    def _step(self, weights: Tensor) -> dict[str, Tensor]:
+        """One update. The runs' losses are summed, so that each gets its own gradient."""
+        problem, task, view = self.problem, self.problem.task, self.problem.view
+        count, on_graph = len(task.train_nodes), problem.training_pass(task.graph)
+        noise, second_noise = Noise(self.seeds, self.epoch), Noise(self.seeds, self.epoch, view=1)
+        earlier = self.latest if self.model.reuses_evaluation else None
+        first: Output = self.model(on_graph.field, noise, earlier)
+        outputs = first.logits[:, :count]
+        total = problem.task_loss(task.graph)(outputs, noise)
+        figures = {"loss": total, **task.train_metrics(outputs.detach())}
+
+        step = Step(first, count)
+        if view:
+            second = self.model(problem.training_pass(view.graph).field, second_noise)
+            loss = partial(problem.task_loss(view.graph), second.logits[:, :count], second_noise)
+            step = Step(first, count, SecondView(second, loss))
+        ramp = min(1.0, self.epoch / max(problem.loss.warmup, 1))
+        for name, (weight, term) in problem.terms.items():
+            figures[name] = term(step)
+            total = total + ramp * weight * figures[name]
+
+        objective = weights[:, 0] * total
+        if problem.loss.gradient:
+            names = self.members[0].loss_measures
+            logits_if_classes = first.logits if task.has_classes else None
+            values = problem.scope("train").differentiable(
+                first.embeddings, on_graph.rows["train"], names, logits_if_classes
+            )
+            zero = torch.zeros_like(total)
+            measures = torch.stack([values.get(name, zero) for name in MEASURES], 1)
+            objective = combine(weights, total, ramp * measures)
+        self.adam.step(objective.sum())
+        return {f"train/{name}": value for name, value in (figures | {"total": total}).items()}
+
+    def _measure(self, embeddings: Tensor, previous: Tensor | None) -> Row:
+        row: Row = {}
+        seen: dict[tuple[Scope, tuple[str, ...]], Row] = {}  # in link prediction, scopes coincide
+        for name, measures in self.measured.items():
+            scope = self.problem.scope(name)
+            key = (scope, tuple(measures))
+            if key not in seen:
+                seen[key] = scope(embeddings, self.evaluation.rows[name], measures, previous)
+            row |= {f"{name}/{measure}": value for measure, value in seen[key].items()}
+        return row
+
+    def _objectives(self, weights: Tensor, train_total: np.ndarray, row: Row) -> Row:
+        """L^e on both scopes, and the learned weights' own step."""
+        zero = np.zeros_like(train_total)
+        objectives = {}
+        for scope, loss in (("train", train_total), ("val", row["val/loss"])):
+            measures = np.stack([row.get(f"{scope}/{name}", zero) for name in MEASURES], 1)
+            objectives[scope] = combine(weights, torch.from_numpy(loss), torch.from_numpy(measures))
+        figures = {f"{scope}/objective": v.detach().numpy() for scope, v in objectives.items()}
+        if self.problem.loss.learnable:
+            self.weights_adam.step(objectives["train"].sum())
+            figures |= zip(LAMBDA_NAMES, self.weights().detach().numpy().T, strict=True)
+        return figures
+
+    def _criterion(self, row: Row) -> np.ndarray:
+        select = self.problem.train.select
+        if select == "val_accuracy":
+            return -row["val/accuracy"]
+        return row["val/loss" if select == "val_loss" else "val/objective"]
