@@ -3,11 +3,13 @@
 import argparse
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gnnsna.errors import require, require_choice
+from gnnsna.errors import require
 
 if TYPE_CHECKING:
+    from gnnsna.report.cells import Cell
     from gnnsna.report.document import Report
     from gnnsna.report.papers.result import Result, Source
 
@@ -28,6 +30,8 @@ RUN_SETTINGS = (
     "splits",
     "seeds",
 )
+# Another loss or dataset, or a sweep that would put several cells in the place of one.
+CHANGES_THE_LAYOUT = re.compile(r"loss=|dataset=|(?!splits=|seeds=|loss\.lam=)[^=]*=[^\['\"]*[,(]")
 
 
 def main(argv: list[str]) -> int:
@@ -46,49 +50,59 @@ def main(argv: list[str]) -> int:
     args = parser.parse_intermixed_args(argv)
 
     from gnnsna.cli import train
+    from gnnsna.cli.recipes import read_named
 
-    experiment = read_experiment(args.name)
-    status = 0
-    if not args.report_only and (experiment.get("sweeps") or experiment.get("include")):
-        status = train.main([f"experiment={args.name}", *args.overrides]) or 0
-    if status <= 1:  # after a failed run too: the report names what is missing
-        builder = Builder(args.overrides)
-        builder.build(args.name)
-        require(builder.written, f"{args.name} has none of these datasets; change datasets=.")
+    experiment = read_named("experiment", args.name)
+    if "report" in experiment or not experiment.get("sweeps"):
+        for override in _among(args.overrides, RUN_SETTINGS):
+            require(
+                not CHANGES_THE_LAYOUT.match(override),
+                f"The papers' tables have no place for {override}; shrink them with "
+                f"'datasets=[a,b]', or run `gnnsna experiment={args.name} ...` and `gnnsna report`.",
+            )
+    status = 0 if args.report_only else train.main([f"experiment={args.name}", *args.overrides])
+    builder = Builder(args.overrides)  # after a failed run too: the report names what is missing
+    builder.build(args.name)
+    require(builder.written, f"{args.name} has none of these datasets; change datasets=.")
     return status
 
 
-def read_experiment(name: str) -> dict[str, Any]:
-    import yaml
-
-    from gnnsna.cli.compose import CONF
-
-    files = {file.stem: file for file in sorted((CONF / "experiment").glob("*.yaml"))}
-    require_choice("experiment", name, files)
-    return yaml.safe_load(files[name].read_text("utf-8"))
+def _among(overrides: list[str], keys: tuple[str, ...]) -> list[str]:
+    return [each for each in overrides if re.split(r"[.=]", each.lstrip("+~"))[0] in keys]
 
 
 class Builder:
     def __init__(self, overrides: list[str]) -> None:
+        from gnnsna.cli.compose import read_command
         from gnnsna.experiment.store import Store
         from gnnsna.report.cells import newest_by_key
 
         self.overrides = overrides
-        folders = [o.split("=", 1)[1] for o in overrides if o.startswith("output_dir=")]
-        self.store = Store(folders[-1].strip("'\"") if folders else "outputs")
+        self.store = Store(read_command(_among(overrides, ("output_dir",))).options.output_dir)
         self.records = newest_by_key(self.store.records())
+        self.cells_by_sweeps: dict[str, list[Cell]] = {}  # expanding is slow, and tables share
         self.written = 0
+
+    def cells(self, name: str) -> list["Cell"]:
+        from gnnsna.cli.compose import expand
+        from gnnsna.cli.recipes import experiment_sweeps
+        from gnnsna.report.cells import cells_of_specs
+
+        sweeps = str(experiment_sweeps(name))
+        if sweeps not in self.cells_by_sweeps:
+            specs = expand([f"experiment={name}", *self.overrides])
+            self.cells_by_sweeps[sweeps] = cells_of_specs(specs, self.records)
+        return self.cells_by_sweeps[sweeps]
 
     def build(self, name: str) -> list[tuple["Source", "Result"]]:
         """Write an experiment's reports, and return its results for a summary."""
-        from gnnsna.cli.compose import expand
-        from gnnsna.report.cells import cells_of_specs
+        from gnnsna.cli.recipes import read_named
         from gnnsna.report.papers.build import as_report, build, summarise
         from gnnsna.report.papers.result import Source
         from gnnsna.report.sweep import sweep_report
 
-        experiment = read_experiment(name)
-        options, description = experiment.get("report"), experiment["description"]
+        experiment = read_named("experiment", name)
+        options, description = experiment.get("report"), experiment.get("description", name)
         is_summary = options and options["kind"] == "summary"
         if is_summary or not (options or experiment.get("sweeps")):
             results = [r for part in experiment.get("include", []) for r in self.build(part)]
@@ -96,8 +110,7 @@ class Builder:
                 self.write(name, as_report(summarise(results), options, description))
             return results
 
-        specs = expand([f"experiment={experiment.get('describes', name)}", *self.overrides])
-        cells = cells_of_specs(specs, self.records)
+        cells = self.cells(experiment.get("describes", name))
         if not cells:
             print(f"{name}: skipped, as it has none of these datasets")
             return []
@@ -113,15 +126,11 @@ class Builder:
     def write(self, name: str, report: "Report") -> None:
         from gnnsna.report.formats import write
 
-        def among(keys: tuple[str, ...]) -> str:
-            chosen = (o for o in self.overrides if re.split(r"[.=]", o.lstrip("+~"))[0] in keys)
-            return " ".join(chosen)
-
-        if changed := among(RUN_SETTINGS):
+        if changed := " ".join(_among(self.overrides, RUN_SETTINGS)):
             report = replace(report, warning=f"Not a reproduction: run with {changed}.")
-        if shrunk := among(("runs", "datasets")):
+        if shrunk := " ".join(_among(self.overrides, ("runs", "datasets"))):
             report = replace(report, notes=[*report.notes, f"Limited to {shrunk}."])
-        folder = self.store.root / "paper" / name
+        folder = self.store.root / "paper" / Path(name).stem
         write(report, folder)
         self.written += 1
         incomplete = any(note.startswith("Missing:") for note in report.notes)

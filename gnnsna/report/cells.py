@@ -131,6 +131,8 @@ def loss_label(cell: Cell, *, with_lam: bool = True) -> str:
         details["measures"] = "+".join(settings["loss.measures"])
     if with_lam and cell.lam and not settings["loss.learnable"]:
         details["λ"] = f"{cell.lam:g}"
+    if with_lam and len(set(settings["loss.weights"][1:])) > 1:
+        details["weights"] = settings["loss.weights"]
     weights = {
         key.split(".")[2]: f"{value:g}"
         for key, value in cell.under("loss.terms.").items()

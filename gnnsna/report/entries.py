@@ -58,7 +58,8 @@ def score(cell: Cell | None, name: str, spread: str = "") -> Number:
 
 
 def verdict_columns(verdict: Verdict, metric: str) -> dict[str, Entry]:
-    method, baseline, control = vars(verdict.contrast).values()
+    contrast = verdict.contrast
+    method, baseline, control = contrast.method, contrast.baseline, contrast.control
 
     def paired(other: Cell | None) -> list[Pair]:
         return [pair for pair in method.runs if other and pair in other.runs]

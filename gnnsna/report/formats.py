@@ -6,6 +6,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,11 +18,13 @@ from gnnsna.report.document import Chart, Entry, Number, Report, Table
 LATEX_PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[a4paper,landscape,margin=12mm]{geometry}
-\usepackage{array,booktabs,graphicx,longtable}
+\usepackage{array,booktabs,graphicx}
 \pagestyle{empty}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
-\setlength{\tabcolsep}{3pt}
+\setlength{\tabcolsep}{4pt}
+\newcommand{\fit}[1]{\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{\small#1}}
+\raggedright
 \begin{document}"""
 LATEX_TEXT = (
     {char: "\\" + char for char in "&%$#_{}"}
@@ -39,7 +42,8 @@ LATEX_TEXT = (
         "τ": r"$\tau$",
     }
 )
-LATEX_WRAPS_AFTER = 32  # characters in a column
+LATEX_WRAPS_AFTER = 70  # characters in a column
+LATEX_ROWS_A_PAGE = 36
 
 
 def one_line(entry: Entry) -> str:
@@ -118,17 +122,21 @@ def latex_table(table: Table) -> str:
 
     def alignment(numeric: bool, entries: tuple[Entry, ...]) -> str:
         long = max(len(str(entry)) for entry in entries) > LATEX_WRAPS_AFTER
-        return "r" if numeric else r">{\raggedright\arraybackslash}p{45mm}" if long else "l"
+        return "r" if numeric else r">{\raggedright\arraybackslash}p{110mm}" if long else "l"
 
     def heading(name: str) -> str:
         lines = r"\\".join(map(latex_text, name.split(": ")))
         return rf"\shortstack{{{lines}}}"
 
     columns = "".join(map(alignment, table.numeric, zip(*table.body, strict=True)))
-    lines = [latex_text(table.caption), r"\nopagebreak", r"{\scriptsize"]
-    lines += [rf"\begin{{longtable}}{{{columns}}}", r"\toprule"]
-    lines += [" & ".join(map(heading, table.header)) + r" \\", r"\midrule", r"\endhead"]
-    return "\n".join([*lines, *map(row, table.body), r"\bottomrule", r"\end{longtable}}"])
+    head = [rf"\fit{{\begin{{tabular}}{{{columns}}}", r"\toprule"]
+    head += [" & ".join(map(heading, table.header)) + r" \\", r"\midrule"]
+    rows, foot = list(map(row, table.body)), [r"\bottomrule", r"\end{tabular}}"]
+    pages = [
+        "\n".join(head + rows[start : start + LATEX_ROWS_A_PAGE] + foot)
+        for start in range(0, len(rows), LATEX_ROWS_A_PAGE)
+    ]
+    return latex_text(table.caption) + "\\\\*[4pt]\n" + "\n\n".join(pages) + r"\bigskip"
 
 
 def latex(report: Report) -> str:
@@ -158,7 +166,7 @@ def html(report: Report, images: Mapping[str, bytes]) -> str:
 def write(report: Report, folder: Path) -> None:
     """report.{html,md,tex}, table_NAME.csv and figure_NAME.{png,pdf}."""
     parts = [p for p in report.parts if (p.panels if isinstance(p, Chart) else p.rows)]
-    report = Report(report.title, parts, report.notes, report.warning)
+    report = replace(report, parts=parts)
     contents: dict[str, bytes] = {}
     images = {}
     for part in parts:

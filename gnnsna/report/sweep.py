@@ -31,8 +31,8 @@ class Labels:
             return [key for key in keys if key.startswith(prefixes)]
 
         # What merely follows from a name, such as each model's own dropout, does not vary.
-        keys = varying(("dataset.",), "dataset.name") + varying(("recipe", "measures."))
-        keys += varying(("model.", "train."), "dataset.name", "model.name", "recipe")
+        keys = varying(("dataset.",), "dataset.name") + varying(("task", "recipe", "measures."))
+        keys += varying(("model.", "train."), "dataset.name", "model.name", "recipe", "task")
         keys += varying(("loss.",), "dataset.name", "loss.name", "loss.view")
         self.keys = [
             key
