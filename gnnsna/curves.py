@@ -31,7 +31,7 @@ def draw_curves(
     title: str = "",
 ) -> None:
     """Save `curves_figure` in the format that the path's suffix names."""
-    curves_figure(history, floors, best_epoch, title).savefig(path, dpi=130)
+    curves_figure(history, floors, best_epoch, title).savefig(path)
 
 
 def curves_figure(
@@ -41,7 +41,7 @@ def curves_figure(
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-    figure = Figure(figsize=(9, 6.2))
+    figure = Figure(figsize=(9, 6.2), dpi=130)
     # Fixed margins: a layout engine would draw the figure twice.
     margins = {"left": 0.08, "right": 0.98, "top": 0.89, "bottom": 0.14, "hspace": 0.25}
     panels = figure.subplots(2, 2, sharex=True, gridspec_kw=margins)

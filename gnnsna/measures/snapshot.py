@@ -62,6 +62,18 @@ class Snapshot:
         clips = self.structure.settings.negative == "clip"
         return np.count_nonzero(self.cosines < 0) / len(self.cosines) if clips else 0.0
 
+    def why_undefined(self, name: str) -> str:
+        """In words, for one of settings.MEASURES that is NaN."""
+        if not len(self.cosines):
+            return "The measures are undefined (NaN), because there are no edges."
+        if np.isnan(self.cosines[0]):
+            return "The measures are undefined (NaN) when an embedding is not finite."
+        if not self.embedding_graph.defined:
+            return "The measures are undefined (NaN) when every edge of G^e has weight 0."
+        if name == "jaccard":
+            return "jaccard is undefined (NaN), because no community of G has min_size nodes."
+        return "kendall_tau is undefined (NaN) when the top nodes all tie, in G or in G^e."
+
     @property
     def _factors(self) -> np.ndarray:
         return edge_factors(self.cosines, self.structure.settings.negative)

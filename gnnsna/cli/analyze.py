@@ -1,0 +1,146 @@
+"""`gnnsna analyze`: measure saved embeddings, with no training."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gnnsna.errors import InputError, require
+from gnnsna.settings import MeasureSettings
+
+if TYPE_CHECKING:
+    from gnnsna.library.saved import Saved
+
+EXAMPLES = """examples:
+  gnnsna analyze outputs/runs/ID --flow --graphml 1 100
+  gnnsna analyze z.npy dataset=cora measures.detector=leiden 'measures.extra=[effective_rank]'
+  gnnsna analyze z.npy dataset=csv dataset.edges=edges.csv dataset.nodes=nodes.csv"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gnnsna analyze",
+        description="Measure saved embeddings, with no training.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a run's folder, or .npy files of [nodes, dimensions] or [epochs, nodes, dimensions] "
+        "in the order of their epochs; and dataset.* and measures.* settings, as for training",
+    )
+    add("--out", type=Path, help="the folder to write (default: outputs/analysis/NAME)")
+    add("--split", type=int, help="for .npy files: measure this split's train and val scopes too")
+    add("--every", type=int, default=1, metavar="K", help="use every K-th epoch, and the last")
+    add("--flow", action="store_true", help="find communities through time, and draw their flow")
+    add("--coupling", type=float, help="for --flow: more makes communities steadier")
+    add(
+        "--graphml",
+        type=int,
+        nargs="*",
+        metavar="EPOCH",
+        help="export these epochs' graphs for Gephi (default: the epoch kept, or the last)",
+    )
+    return parser
+
+
+def main(argv: list[str]) -> None:
+    arguments = _parser().parse_intermixed_args(argv)
+    overrides = [text for text in arguments.inputs if "=" in text and not Path(text).exists()]
+    paths = [Path(text) for text in arguments.inputs if text not in overrides]
+    require(paths, "Name the embeddings: a run's folder, or .npy files.")
+    require(arguments.every >= 1, f"--every {arguments.every}: use 1 or more.")
+    require(arguments.flow or arguments.coupling is None, "--coupling needs --flow; add it.")
+
+    from gnnsna.library.analysis import Analysis
+    from gnnsna.measures.temporal import check_temporal
+
+    saved, settings, shown = _load(paths, overrides, arguments.split)
+    exported = [] if arguments.graphml is None else arguments.graphml or [shown]
+    epochs = list(saved.embeddings)
+    for epoch in exported:
+        require(
+            epoch in saved.embeddings,
+            f"Epoch {epoch} was not saved; choose from {epochs[0]} to {epochs[-1]}.",
+        )
+    used = sorted({*epochs[:: arguments.every], epochs[-1], shown, *exported})
+    saved = replace(saved, embeddings={epoch: saved.embeddings[epoch] for epoch in used})
+    if arguments.flow:
+        require(len(used) > 1, "--flow needs several epochs; train with keep=epochs to save them.")
+        check_temporal(saved.dataset.graph.simple, len(used), arguments.coupling)
+    folder = arguments.out or Path("outputs", "analysis", paths[0].resolve().stem)
+    require(not folder.is_file(), f"--out {folder} is a file; name a folder.")
+
+    for note in saved.dataset.notes:
+        print(note)
+    analysis = Analysis(saved, settings, keep_graphs=arguments.flow)
+    print(analysis.summary(shown), flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    written = analysis.write_measures(folder)
+    if arguments.flow:
+        print(f"Finding communities through {len(used)} epochs...", flush=True)
+        written += analysis.write_flow(folder, arguments.coupling)
+    for epoch in sorted({shown, *exported}):
+        written += analysis.write_epoch(folder, epoch, graphml=epoch in exported)
+    print(f"\nIn {folder}: {', '.join(path.name for path in written)}")
+
+
+def _load(
+    paths: list[Path], overrides: list[str], split: int | None
+) -> tuple[Saved, MeasureSettings, int]:
+    """The embeddings, how to measure them, and the epoch to show."""
+    from gnnsna.cli.compose import dataset_config
+    from gnnsna.experiment.store import read_record
+    from gnnsna.library.saved import from_files, from_run
+
+    of_measures = [text for text in overrides if text.startswith("measures.")]
+    of_dataset = [text for text in overrides if text not in of_measures]
+    for text in of_dataset:
+        require(
+            text.lstrip("+~").startswith(("dataset=", "dataset.")),
+            f"analyze does not use {text}; it takes dataset.* and measures.* settings, and --out.",
+        )
+    config = dataset_config(of_dataset) if of_dataset else None
+    if paths[0].is_dir():
+        require(len(paths) == 1, "Analyze one run's folder at a time.")
+        require(split is None, "A run has its own split; leave out --split.")
+        record = read_record(paths[0])
+        own = dict(record.settings["measures"])
+        # A folder may come from anyone, so it does not get to name functions to call.
+        own["extra"] = [name for name in own["extra"] if name.isidentifier()]
+        settings = _settings(own, of_measures)
+        return from_run(paths[0], record, config), settings, record.best_epoch
+    for path in paths:
+        require(path.exists(), f"{path} does not exist; name a run's folder, or .npy files.")
+    if config is None:
+        raise InputError("Say which graph the embeddings are of: add dataset=NAME or dataset=csv.")
+    settings = _settings({}, of_measures)
+    saved = from_files(paths, config, split)
+    return saved, settings, max(saved.embeddings)
+
+
+def _settings(start: dict[str, Any], overrides: list[str]) -> MeasureSettings:
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+    from yaml import YAMLError
+
+    from gnnsna.library.inputs import OPTIONS
+
+    config = OmegaConf.structured(MeasureSettings(**start))
+    for text in overrides:
+        setting = text.removeprefix("measures.")
+        require(
+            setting.partition("=")[0] in OPTIONS,
+            f"analyze does not use {text}; the measures' settings are {', '.join(OPTIONS)}.",
+        )
+        try:
+            config.merge_with_dotlist([setting])
+        except (OmegaConfBaseException, YAMLError) as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise InputError(f"{text}: {reason}; see docs/measures.md.") from error
+    return MeasureSettings(**{name: config[name] for name in OPTIONS})

@@ -1,0 +1,198 @@
+"""A user's graph, embeddings and node sets, checked and in the package's own forms."""
+
+import sys
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gnnsna.errors import InputError, require, require_choice
+from gnnsna.graph import Graph
+from gnnsna.measures.scope import check_extras
+from gnnsna.settings import MeasureSettings
+
+OPTIONS = [field.name for field in fields(MeasureSettings) if field.name != "scopes"]
+
+
+def _is(value: Any, module: str, name: str) -> bool:
+    """isinstance, without importing a library that the caller has not."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def as_array(values: Any) -> np.ndarray:
+    if _is(values, "torch", "Tensor"):
+        return (values.double() if values.is_floating_point() else values).numpy(force=True)
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError("A list's rows are not all the same length; pass an array.") from error
+
+
+@dataclass(frozen=True)
+class GivenGraph:
+    """A bare edge index does not say how many nodes there are; the embeddings will."""
+
+    arcs: np.ndarray
+    weights: np.ndarray | None
+    num_nodes: int | None
+    ids: list[Any] | None = None
+
+    def sized(self, rows: int) -> Graph:
+        if self.num_nodes is not None:
+            check_rows(rows, self.num_nodes)
+        require(
+            self.arcs.max(initial=-1) < rows,
+            f"An edge names node {self.arcs.max(initial=-1)} but the embeddings have {rows} rows; "
+            "pass one row for each node.",
+        )
+        return Graph(rows, self.arcs, self.weights)
+
+
+def check_rows(rows: int, num_nodes: int) -> None:
+    require(
+        rows == num_nodes,
+        f"The graph has {num_nodes} nodes but the embeddings have {rows} rows; "
+        "pass one row for each node.",
+    )
+
+
+def read_graph(graph: Any, edge_weight: Any = None) -> GivenGraph:
+    """From an edge index [2, E], PyG's Data, a networkx graph, or a sparse adjacency matrix."""
+    weights, count, ids = None, None, None
+    if isinstance(graph, Graph):
+        arcs, weights, count = graph.arcs, graph.weights, graph.num_nodes
+    elif _is(graph, "networkx", "Graph"):
+        ids, edges = list(graph), list(graph.edges(data="weight", default=1))
+        place = {node: index for index, node in enumerate(ids)}
+        arcs = np.array([[place[edge[end]] for edge in edges] for end in (0, 1)], np.int64)
+        weights, count = [edge[2] for edge in edges], len(ids)
+    elif sp.issparse(graph) or (_is(graph, "torch", "Tensor") and "sparse" in str(graph.layout)):
+        require(
+            graph.ndim == 2 and graph.shape[0] == graph.shape[1],
+            f"The adjacency matrix has shape {list(graph.shape)}; pass a square one.",
+        )
+        count = graph.shape[0]
+        if sp.issparse(graph):
+            entries = sp.csr_array(graph).tocoo()  # as in SciPy, repeated entries add up
+            arcs, weights = np.stack(entries.coords), entries.data
+        else:
+            entries = graph.to_sparse_coo().coalesce()
+            arcs, weights = entries.indices(), entries.values()
+    elif getattr(graph, "edge_index", None) is not None:
+        arcs, weights = graph.edge_index, getattr(graph, "edge_weight", None)
+        # With no node attribute, PyG would guess the count from the edges.
+        count = graph.num_nodes if "num_nodes" in graph or "x" in graph else None
+    else:
+        arcs = graph
+    arcs = _checked_arcs(arcs)
+    weights = weights if edge_weight is None else edge_weight
+    return GivenGraph(
+        arcs, None if weights is None else _checked_weights(weights, arcs), count, ids
+    )
+
+
+def _checked_arcs(given: Any) -> np.ndarray:
+    require(
+        isinstance(given, list | tuple | np.ndarray) or _is(given, "torch", "Tensor"),
+        f"The graph is a {type(given).__name__}; pass an edge index [2, E], PyG's Data, "
+        "a networkx graph or a sparse adjacency matrix.",
+    )
+    arcs = as_array(given)
+    require(
+        arcs.ndim == 2 and len(arcs) == 2 and (arcs.dtype.kind in "iu" or not arcs.size),
+        f"The edge index is {arcs.dtype} of shape {list(arcs.shape)}; pass integers of shape "
+        "[2, E] (transpose a list of pairs, or make an adjacency matrix sparse).",
+    )
+    require(arcs.min(initial=0) >= 0, "The edge index has a negative id; number nodes from 0.")
+    return arcs.astype(np.int64)
+
+
+def _checked_weights(given: Any, arcs: np.ndarray) -> np.ndarray | None:
+    weights = as_array(given)
+    require(
+        weights.shape in (arcs.shape[1:], (arcs.shape[1], 1)) and weights.dtype.kind in "biuf",
+        f"The edge weights are {weights.dtype} of shape {list(weights.shape)}; "
+        f"pass one number for each of the {arcs.shape[1]} edges.",
+    )
+    require(
+        (np.isfinite(weights) & (weights >= 0)).all(),
+        "An edge weight is negative or not finite; pass finite weights of 0 or more.",
+    )
+    return None if (weights == 1).all() else weights.astype(np.float64).ravel()
+
+
+def read_embeddings(embeddings: Any) -> Any:
+    """[N, D] in floating point. A tensor stays on its device and keeps its gradient."""
+    if _is(embeddings, "torch", "Tensor"):
+        real = not embeddings.is_complex() and "sparse" not in str(embeddings.layout)
+        if real and not embeddings.is_floating_point():
+            embeddings = embeddings.float()
+    else:
+        embeddings = as_array(embeddings)
+        real = embeddings.dtype.kind in "biuf"
+        if real and embeddings.dtype not in (np.float32, np.float64):
+            embeddings = embeddings.astype(np.float64 if embeddings.itemsize > 4 else np.float32)
+    require(
+        real and embeddings.ndim == 2 and all(embeddings.shape),
+        f"The embeddings are {embeddings.dtype} of shape {list(embeddings.shape)}; "
+        "pass dense real numbers of shape [nodes, dimensions].",
+    )
+    return embeddings
+
+
+def read_nodes(name: str, nodes: Any, count: int) -> np.ndarray | None:
+    """Sorted row numbers, from a mask [N] or from row numbers."""
+    if nodes is None:
+        return None
+    nodes = as_array(nodes)
+    if nodes.dtype == bool:
+        require(
+            nodes.shape == (count,),
+            f"`{name}` is a mask of shape {list(nodes.shape)}; pass one of shape [{count}].",
+        )
+        return np.flatnonzero(nodes)
+    require(
+        nodes.ndim == 1
+        and (
+            not nodes.size or nodes.dtype.kind in "iu" and 0 <= nodes.min() <= nodes.max() < count
+        ),
+        f"`{name}` must be a boolean mask, or row numbers from 0 to {count - 1}.",
+    )
+    distinct = np.unique(nodes).astype(np.int64)
+    require(
+        len(distinct) == len(nodes),
+        f"`{name}` repeats a node; name each once or, if it is a mask, make it boolean.",
+    )
+    return distinct
+
+
+def read_labels(labels: Any, train: np.ndarray | None, count: int) -> np.ndarray | None:
+    """Classes [N], with -1 off the training nodes."""
+    if labels is None:
+        return None
+    labels = as_array(labels)
+    require(
+        labels.shape in ((count,), (count, 1)) and labels.dtype.kind in "biu",
+        f"`labels` is {labels.dtype} of shape {list(labels.shape)}; pass {count} whole numbers, "
+        "with -1 for a node whose class is not to be used.",
+    )
+    labels = labels.astype(np.int64).ravel()
+    return labels if train is None else np.where(np.isin(np.arange(count), train), labels, -1)
+
+
+def read_settings(options: dict[str, Any], has_labels: bool = False) -> MeasureSettings:
+    for option in options:
+        require_choice("option", option, OPTIONS)
+    extra = options.get("extra", [])
+    extra = [extra] if isinstance(extra, str) else list(extra)
+    require(
+        all(isinstance(name, str) for name in extra),
+        "`extra` takes names; give your own function as 'module.name' or '__main__.name'.",
+    )
+    check_extras(extra)
+    require(
+        has_labels or "class_weights" not in extra,
+        "class_weights needs the training nodes' classes; pass `labels`.",
+    )
+    return MeasureSettings(**options | {"extra": extra})

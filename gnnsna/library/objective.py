@@ -1,0 +1,110 @@
+"""`gnnsna.Objective`: Eq. 3.5 as a module, for a training loop of the user's own."""
+
+from collections.abc import Sequence
+from math import isclose
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gnnsna.errors import require, require_choice
+from gnnsna.library import inputs
+from gnnsna.losses.weights import SimplexWeights, combine
+from gnnsna.measures.scope import Scope, check_differentiable
+from gnnsna.settings import MEASURE_OF_LOSS, TASK_WEIGHT_FLOOR
+
+GRADIENT_LAM = 0.1
+NAMES = MEASURE_OF_LOSS | {name: name for name in MEASURE_OF_LOSS.values()}
+
+
+class Objective(nn.Module):
+    """L^e = (1 - lam) * loss - the `measures`, which share `lam` equally.
+
+    `graph`, `nodes` and the options are those of `gnnsna.measure`. Instead of `lam`, `weights`
+    gives the task's weight and then each measure's. With `learnable=True` they are this module's
+    parameters. As published, the measures carry no gradient unless `gradient=True`.
+    """
+
+    def __init__(
+        self,
+        graph: Any,
+        measures: str | Sequence[str] = tuple(MEASURE_OF_LOSS),
+        *,
+        lam: float | None = None,
+        weights: Sequence[float] | None = None,
+        learnable: bool = False,
+        gradient: bool = False,
+        nodes: Any = None,
+        edge_weight: Any = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        measures = [measures] if isinstance(measures, str) else list(measures)
+        for name in measures:
+            require_choice("measures", name, NAMES)
+        self.names = [NAMES[name] for name in measures]
+        require(0 < len(set(self.names)) == len(measures), "Name one or more measures, each once.")
+        require("extra" not in options, "An objective takes no `extra`; give that to a Tracker.")
+        self.settings, self.gradient = inputs.read_settings(options), gradient
+        if gradient:
+            check_differentiable(self.settings, self.names)
+        start = _start(len(measures), lam, weights, gradient)
+        require(
+            not learnable or TASK_WEIGHT_FLOOR - 1e-9 <= start[0] < 1,
+            f"Learned weights start with lam above 0 and at most {1 - TASK_WEIGHT_FLOOR}.",
+        )
+        self.weights = SimplexWeights(torch.tensor(start, dtype=torch.float32), learnable)
+        self.values: dict[str, float] = {}  # the exact measures at the last call
+        self._graph, self._nodes = inputs.read_graph(graph, edge_weight), nodes
+        self._scope: Scope | None = None
+        self._count = 0
+
+    @property
+    def lambdas(self) -> dict[str, float]:
+        return dict(zip(["task", *self.names], self.weights().tolist(), strict=True))
+
+    def forward(self, loss: Tensor, embeddings: Tensor, logits: Tensor | None = None) -> Tensor:
+        """From the task's loss, embeddings [N, D] and, for a gradient through Q, logits [N, C]."""
+        require(
+            isinstance(loss, Tensor) and loss.numel() == 1,
+            "The first argument is the task's loss, as a tensor of one number.",
+        )
+        batch = torch.as_tensor(inputs.read_embeddings(embeddings))[None]
+        scope = self._scope_for(batch.shape[1])
+        self.values = {k: float(v[0]) for k, v in scope(batch, self._nodes, self.names).items()}
+        if self.gradient:
+            require(
+                logits is None or (logits.ndim == 2 and len(logits) == self._count),
+                f"`logits` must be [{self._count}, classes]: pass those of all nodes.",
+            )
+            rows = None if self._nodes is None else torch.tensor(self._nodes, device=batch.device)
+            scores = None if logits is None else logits[None]
+            values = scope.differentiable(batch, rows, self.names, scores)
+            measures = torch.cat([values[name] for name in self.names])
+        else:
+            measures = torch.tensor(list(self.values.values()))
+        return combine(self.weights().to(loss), loss.reshape(()), measures.to(loss))
+
+    def _scope_for(self, count: int) -> Scope:
+        if self._scope is None:
+            graph = self._graph.sized(count)
+            self._nodes = inputs.read_nodes("nodes", self._nodes, count)
+            self._scope, self._count = Scope(graph, self._nodes, self.settings), count
+        inputs.check_rows(count, self._count)
+        return self._scope
+
+
+def _start(
+    count: int, lam: float | None, weights: Sequence[float] | None, gradient: bool
+) -> list[float]:
+    if weights is None:
+        if lam is None:
+            lam = GRADIENT_LAM if gradient else count / (count + 1)
+        require(0 <= lam <= 1, f"lam={lam} is outside [0, 1]; give a number in it.")
+        return [1 - lam, *[lam / count] * count]
+    require(lam is None, "Give lam or weights, not both.")
+    require(
+        len(weights) == count + 1 and min(weights) >= 0 and isclose(sum(weights), 1, abs_tol=1e-5),
+        f"weights={list(weights)}: give {count + 1} values in [0, 1] that sum to 1, task first.",
+    )
+    return list(weights)
