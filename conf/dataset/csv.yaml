@@ -19,7 +19,8 @@ scaling: auto  # or standardize, bag_of_words, none
 
 separator: null  # comma, semicolon, tab, space, or one character
 decimal: null  # point or comma
-header: null  # true or false, for a first row without a usual name
+edge_header: null  # true or false, for a first row without a usual name
+node_header: null
 encoding: utf-8
 
 split: auto  # the file's own, else random; or ordered

@@ -54,7 +54,7 @@ def describe(dataset: Dataset, found: Diagnosis) -> str:
         "Homophily": _homophily(found),
         "Splits": _splits(dataset),
         "Duplicates": f"{found.duplicates:,} nodes repeat another's features and neighbours "
-        f"(features: {found.same_features:,}; neighbours: {found.same_neighbours:,})",
+        f"(features: {found.same_features:,}; 3+ neighbours: {found.same_neighbours:,})",
         "Giveaways": "see below" if found.giveaways else "no single feature gives a class away",
     }
     lines = [dataset.name, *(f"  {note}" for note in dataset.notes), ""]
@@ -78,9 +78,9 @@ def warnings_about(found: Diagnosis) -> list[str]:
             f"class {_some(small)} has under {SMALL_CLASS} nodes, so splits may lack it, "
             "which lowers macro precision and recall."
         )
-    if found.duplicates > MANY_DUPLICATES * found.nodes:
+    if (share := max(found.duplicates, found.same_neighbours) / found.nodes) > MANY_DUPLICATES:
         warnings.append(
-            f"{found.duplicates / found.nodes:.0%} of the nodes are duplicates; a test node with a "
+            f"{share:.0%} of the nodes duplicate another; a test node with a "
             "twin in training inflates accuracy."
         )
     return warnings

@@ -33,8 +33,8 @@ class Diagnosis:
     edge_homophily: float | None  # None where it is undefined
     adjusted_homophily: float | None
     same_features: int  # nodes that repeat an earlier node's features
-    same_neighbours: int  # ... its targets, if it has any
-    duplicates: int  # ... both
+    same_neighbours: int  # ... its targets, if it has 3 or more: leaves share theirs by chance
+    duplicates: int  # ... its features and its targets, if it has any
     giveaways: dict[str, list[str]]  # for a feature column, the classes that it gives away
 
 
@@ -49,7 +49,7 @@ def diagnose(dataset: Dataset) -> Diagnosis:
     source, target = graph.arcs[:, ~loops]
     by_features = _feature_hashes(dataset.features)
     by_neighbours = _set_hashes(source, target, graph.num_nodes)
-    linked = np.bincount(source, minlength=graph.num_nodes) > 0
+    targets = np.bincount(source, minlength=graph.num_nodes)
     return Diagnosis(
         nodes=graph.num_nodes,
         edges=simple.num_arcs,
@@ -66,8 +66,8 @@ def diagnose(dataset: Dataset) -> Diagnosis:
         edge_homophily=edge_homophily,
         adjusted_homophily=adjusted_homophily,
         same_features=_repeats(by_features),
-        same_neighbours=_repeats(by_neighbours[linked]),
-        duplicates=_repeats((3 * by_features + by_neighbours)[linked]),
+        same_neighbours=_repeats(by_neighbours[targets >= 3]),
+        duplicates=_repeats((3 * by_features + by_neighbours)[targets > 0]),
         giveaways=giveaways(dataset),
     )
 

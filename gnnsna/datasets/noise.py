@@ -14,9 +14,12 @@ def with_edge_noise(graph: Graph, add: float, remove: float, seed: int) -> Graph
 
     A symmetric graph stays symmetric, self-loops stay, and a new edge has the mean weight.
     """
-    require(0 <= remove <= 1, f"dataset.remove_edges={remove}: use a share from 0 to 1.")
     require(
-        0 <= add <= MAX_ADDED_SHARE,
+        isinstance(remove, int | float) and 0 <= remove <= 1,
+        f"dataset.remove_edges={remove}: use a share from 0 to 1.",
+    )
+    require(
+        isinstance(add, int | float) and 0 <= add <= MAX_ADDED_SHARE,
         f"dataset.add_edges={add}: use a share from 0 to {MAX_ADDED_SHARE}.",
     )
     symmetric = is_symmetric(graph)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from gnnsna.datasets.limits import require_within_limit
 from gnnsna.datasets.own.features import LARGEST
-from gnnsna.datasets.own.nodes import encode
+from gnnsna.datasets.own.nodes import encode, first_places
 from gnnsna.datasets.own.numbers import numbers
 from gnnsna.datasets.own.table import Table, listed, name_key
 from gnnsna.errors import require
@@ -14,6 +14,7 @@ from gnnsna.errors import require
 SOURCES = ("source", "from", "src", "source_id", "from_id", "src_id", "node_1", "id_1", "origin")
 TARGETS = ("target", "to", "dst", "target_id", "to_id", "dst_id", "node_2", "id_2", "destination")
 WEIGHTS = ("weight", "weights", "edge_weight")
+TOTALS = ("total", "totals", "grandtotal", "sum")
 ROW_NUMBERS = ("Unnamed: 0", "index", "__index_level_0__")  # what pandas adds
 
 
@@ -43,7 +44,7 @@ def arcs_alone(edges: Table, ends: list[str]) -> tuple[np.ndarray, pa.Array]:
     """Arcs [2, E] and the sorted ids of their nodes, for a graph without a node table."""
     codes, ids = encode(pa.concat_arrays([_ids(edges, name) for name in ends]))
     arcs = codes.reshape(2, -1)
-    _require_first_row_is_data(edges, np.isin(arcs[:, 0], arcs[:, 1:]).any())
+    _require_first_row_is_data(edges, "edge", np.isin(arcs[:, 0], arcs[:, 1:]).any())
     return arcs, ids
 
 
@@ -52,19 +53,22 @@ def arcs_among(
 ) -> tuple[np.ndarray, pa.Array]:
     """Arcs [2, E] between rows of the node table, and the ids in its column `key`."""
     ids = _ids(nodes, key)
-    first = np.asarray(pc.index_in(ids, ids))
+    first = first_places(ids)
     repeated = first != np.arange(len(ids))
     earlier = f"{nodes.row_word} {nodes.rows[first[repeated.argmax()]]}"
     nodes.refuse(repeated, key, f"repeats the id of {earlier}; list each node once")
 
     named = pa.concat_arrays([_ids(edges, name) for name in ends])
     arcs = np.asarray(pc.index_in(named, ids).fill_null(-1)).astype(np.int64).reshape(2, -1)
-    _require_first_row_is_data(edges, arcs[:, 0].max() >= 0)
+    _require_first_row_is_data(edges, "edge", arcs[:, 0].max() >= 0)
     if (arcs < 0).any():
         remedy = _remedy_for_unknown_nodes(named, nodes, key)
         end = int(arcs[0, (arcs < 0).any(0).argmax()] >= 0)
         edges.refuse(arcs[end] < 0, ends[end], f"is no node of {nodes.path}; {remedy}")
-    _require_first_row_is_data(nodes, (arcs == 0).any())
+    _require_first_row_is_data(nodes, "node", (arcs == 0).any())
+    if name_key(ids[-1].as_py()) in TOTALS and not (arcs == len(ids) - 1).any():
+        last = np.arange(len(ids)) == len(ids) - 1
+        nodes.refuse(last, key, "has no edges and looks like a row of totals; delete or move it")
     return arcs, ids
 
 
@@ -84,11 +88,11 @@ def _ids(table: Table, name: str) -> pa.Array:
     return cells
 
 
-def _require_first_row_is_data(table: Table, known_elsewhere: object) -> None:
+def _require_first_row_is_data(table: Table, kind: str, known_elsewhere: object) -> None:
     require(
         table.has_header is not None or known_elsewhere,
         f"{table.path}, row {table.rows[0]}: cannot tell whether this is a header; set "
-        "dataset.header to true or false, or use the names source, target, id and label.",
+        f"dataset.{kind}_header to true or false.",
     )
 
 

@@ -45,7 +45,8 @@ class Options:
     scaling: str = "auto"
     separator: str | None = None
     decimal: str | None = None
-    header: bool | None = None
+    edge_header: bool | None = None
+    node_header: bool | None = None
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
@@ -54,7 +55,8 @@ class Options:
                 values = [value] if isinstance(value, str | int | float) else value or ()
                 setattr(self, key, tuple(map(str, values)))
         require_choice("dataset.scaling", self.scaling, SCALINGS)
-        require(self.header in (None, True, False), "dataset.header must be true or false.")
+        for key in ("edge_header", "node_header"):
+            require(getattr(self, key) in (None, True, False), f"dataset.{key}: use true or false.")
         if self.decimal is not None:
             require(
                 self.decimal in DECIMALS, f"dataset.decimal={self.decimal}: use point or comma."
@@ -89,12 +91,12 @@ def from_files(
             edge_rows, node_rows = read_graphml(edge_path)
         else:
             names = [options.source, options.target, options.weight, *SOURCES, *TARGETS, *WEIGHTS]
-            edge_rows = _read(edge_path, names, options)
+            edge_rows = _read(edge_path, names, options.edge_header, options)
         if nodes:
             names = [options.id, options.label, options.split_column, *IDS, *LABELS, *SPLITS]
-            node_rows = _read(_existing("nodes", nodes), names, options)
+            node_rows = _read(_existing("nodes", nodes), names, options.node_header, options)
     except OSError as error:
-        files = listed(filter(None, [edges, nodes]))
+        files = " or ".join(map(str, filter(None, [edges, nodes])))
         raise InputError(f"Cannot read {files} ({error}); check the file.") from error
     return _from_tables(edge_rows, node_rows, directed, options)
 
@@ -110,12 +112,12 @@ def _existing(key: str, value: object) -> Path:
     return path
 
 
-def _read(path: Path, names: Sequence[str | None], options: Options) -> Table:
+def _read(path: Path, names: Sequence[str | None], header: bool | None, options: Options) -> Table:
     if path.suffix.lower() in (".parquet", ".pq"):
         return read_parquet(path)
     # A number names a column of a file without a header by its place.
     known = [name for name in names if name is not None and not str(name).isdigit()]
-    return read_text_table(path, known, options.separator, options.header, options.encoding)
+    return read_text_table(path, known, options.separator, header, options.encoding)
 
 
 def _from_tables(edges: Table, nodes: Table | None, directed: bool, options: Options) -> Dataset:
@@ -149,6 +151,7 @@ def _from_tables(edges: Table, nodes: Table | None, directed: bool, options: Opt
     if unused := edges.without([*ends, weight]).names:
         notes.append(f"edge columns not used: {listed(unused)}")
     if nodes is None:
+        node_table.note_lookalikes("ids", ids, notes)
         dataset = Dataset("csv", graph, default_features(len(ids), notes), _no_labels(graph), ())
     else:
         notes.append(f"{nodes.path.name}: {len(nodes):,} nodes; id: {key}")

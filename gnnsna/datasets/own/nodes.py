@@ -1,7 +1,5 @@
 """Labels, splits and features from the columns of a node table."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -58,7 +56,7 @@ def read_labels(
     notes.append(f"label: {name}, with {len(classes)} classes ({listed(classes)}){others}")
     for value in values.filter(matches(values, MISSING + "|-1|unknown")).to_pylist():
         notes.append(f"{value!r} is a class; if it means unknown, put it in dataset.unlabelled")
-    _note_lookalikes(name, classes, notes)
+    note_lookalikes(name, values, notes)
     return labels, classes
 
 
@@ -66,12 +64,20 @@ def _mostly_distinct(distinct: int, count: int) -> bool:
     return distinct == count > 2 or distinct > max(count / 2, FEW_VALUES)
 
 
-def _note_lookalikes(name: str, values: Collection[str], notes: list[str]) -> None:
-    groups = defaultdict(list)
-    for value in values:
-        groups[unicodedata.normalize("NFKC", value).casefold().rstrip(".")].append(repr(value))
-    if alike := [" and ".join(group) for group in groups.values() if len(group) > 1]:
-        notes.append(f"{name}: {listed(alike, 3)} look alike, but count as different values")
+def note_lookalikes(name: str, values: pa.Array, notes: list[str]) -> None:
+    """Distinct values that differ only in case, Unicode form or a final period."""
+    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
+    first = first_places(plain)
+    (later,) = np.nonzero(first != np.arange(len(values)))
+    if len(later):
+        one, other = (values[index].as_py()[:60] for index in (first[later[0]], later[0]))
+        more = f" (and {len(later) - 1:,} more)" if len(later) > 1 else ""
+        notes.append(f"{name}: {one!r} and {other!r}{more} look alike, but count as different")
+
+
+def first_places(values: pa.Array) -> np.ndarray:
+    """For each value, where it first occurs."""
+    return np.asarray(pc.index_in(values, values))
 
 
 def read_split(table: Table, name: str) -> np.ndarray:
@@ -128,7 +134,7 @@ def read_features(
         else:
             ones = np.ones(len(known), np.float32)
             one_hot[name] = sp.csr_array((ones, (known, codes[known])), (len(table), len(levels)))
-            _note_lookalikes(name, levels.to_pylist(), notes)
+            note_lookalikes(name, levels, notes)
 
     scaling = "standardize" if scaling == "auto" else scaling
     gaps = [name for name, values in numeric.items() if np.isnan(values).any()]

@@ -1,6 +1,5 @@
 """Numbers in a user's table."""
 
-import re
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +12,7 @@ MISSING = r"|na|n/a|#n/a|<na>|nan|null|none|\?"
 PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
 # What a person would call a number, even with a unit, a currency or brackets.
 NUMBER_LIKE = PLAIN + r"|[-+−($€£]*\p{Nd}[\p{Nd}.,'\pZ]*(e[-+]?\d+|[-%)$€£]|\pZ\PZ{1,5})?"
-MAYBE_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+MAYBE_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
 
 # Remembered, so that a wide table is not searched again for each column.
 _DECIMAL_COMMAS: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()
@@ -36,16 +35,14 @@ def numbers(table: Table, name: str, decimal: str | None, remedy: str) -> np.nda
         if mark == "." and (values := _as_numbers(cells)) is not None:
             return values
         cells = pc.replace_substring(cells, "−", "-")
-        # A point or comma separates thousands only beside a known decimal mark.
         other = "," if mark == "." else "."
-        gap = r"[\pZ']" if mark == "." and not decimal else rf"[\pZ'{other}]"
-        grouped = matches(cells, rf"[-+]?[1-9]\d{{0,2}}({gap}\d{{3}})+({re.escape(mark)}\d*)?")
+        gap = rf"[\pZ'{other}]"
+        grouped = matches(cells, rf"[-+]?[1-9]\d{{0,2}}({gap}\d{{3}})+([{mark}]\d*)?")
         cells = pc.if_else(grouped, pc.replace_substring_regex(cells, gap, ""), cells)
         table.refuse(
             matches(cells, rf"[-+]?[\d.,]*[{other}][\d.,]*"),
             name,
-            f"does not fit the decimal mark {mark!r}; mend it, or set dataset.decimal to point or "
-            "comma",
+            f"does not fit the decimal mark {mark!r}; mend it, or set dataset.decimal",
         )
         cells = pc.replace_substring(cells, mark, ".")
         missing = matches(cells, MISSING)
@@ -89,14 +86,13 @@ def _has_decimal_commas(table: Table) -> bool:
 
 
 def _evident_mark(cells: pa.Array) -> str | None:
-    if pa.types.is_large_string(cells.type):
-        for mark in ",.":
-            marked = cells.filter(pc.match_substring(cells, mark))
-            for some in (marked[:100], marked):
-                clear = matches(
-                    some, rf"[-+−]?([\d\pZ']*|[1-9]\d*[.,]\d{{3}})[{mark}]\d+(e[-+]?\d+)?"
-                )
-                thousands = matches(some, rf"[-+−]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+")
-                if (clear & ~thousands).any():
-                    return mark
+    """The decimal mark of a cell in which it cannot be one between thousands."""
+    if not pa.types.is_large_string(cells.type):
+        return None
+    for mark, other in (",.", ".,"):
+        marked = cells.filter(pc.match_substring(cells, mark))
+        fraction = rf"[-+−]?\d*([\pZ'{other}]\d{{3}})*[{mark}]\d+(e[-+]?\d+)?"
+        for some in (marked[:100], marked):  # the first few nearly always settle it
+            if (matches(some, fraction) & ~matches(some, MAYBE_THOUSANDS)).any():
+                return mark
     return None

@@ -17,11 +17,12 @@ from gnnsna.datasets.limits import LIMITS, require_within_limit
 from gnnsna.datasets.own.table import Table, name_key
 from gnnsna.errors import InputError, require
 
-SEPARATORS = "\t;,| "  # the first that fits is taken
+SEPARATORS = "\t;,|"  # in order of preference
 SAMPLE_LINES = 60
 SAMPLE_CHARACTERS = 100_000  # of a line; below the limit of the csv module
 COMMENT = re.compile(r"[#%]+( |$)|sep=.$")  # `#tag` may be an id
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+SPACED = re.compile(r"[^,;|\t]+|[^,;|\t ]+ +[^,;|\t ]+ +\d+,\d+ *")
 NETWORKX_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$", re.MULTILINE)
 
 
@@ -46,7 +47,7 @@ def read_text_table(
     sample = {row: cells for row, cells in sample.items() if any(cells)}
     require(sample, f"{path} holds only separators; give a row for each edge or node.")
 
-    start = _header_row(sample, keys)
+    start = None if header is False else _header_row(sample, keys)
     if start is not None:
         header = True
     else:
@@ -91,15 +92,18 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: list[str], keys: set[str]) -> str:
-    """The first separator that at least half of the lines hold."""
+    """The separator that cuts the most lines to one width; spaces if none fits half of them."""
     if name_key(lines[0]) in keys:
         return ","  # one column, whose cells may hold spaces
-    if all(re.fullmatch(r"[^,;\t]+ [^,;\t]+ +\d+(,\d+)? *", line) for line in lines[1:] or lines):
+    if all(SPACED.fullmatch(line) for line in lines) and any(" " in line for line in lines[1:]):
         return " "  # any comma here is a decimal one
-    for separator in SEPARATORS:
-        if 2 * sum(len(_cells(line, separator)) > 1 for line in lines) >= len(lines):
-            return separator
-    return ","
+
+    def agreeing(separator: str) -> int:
+        widths = Counter(len(_cells(line, separator)) for line in lines)
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max(SEPARATORS, key=agreeing)
+    return best if 2 * agreeing(best) >= len(lines) or not agreeing(" ") else " "
 
 
 def _tidy(text: str, separator: str, lines: list[str]) -> str:
@@ -109,7 +113,9 @@ def _tidy(text: str, separator: str, lines: list[str]) -> str:
             text = text.replace("  ", " ")
         return text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
     padded = all(line.count(separator) == line.count(separator + " ") for line in lines)
-    return text.replace(separator + ' "', separator + '"') if padded else text
+    if padded:  # a quote counts only at the very start of a cell
+        text = text.replace(separator + ' "', separator + '"').replace('\n "', '\n"').lstrip(" ")
+    return text
 
 
 def _header_row(sample: dict[int, list[str]], keys: set[str]) -> int | None:
@@ -123,11 +129,12 @@ def _header_row(sample: dict[int, list[str]], keys: set[str]) -> int | None:
             best, best_score = start, (full, known)
         elif full and (best is not None or any(map(NUMBER.fullmatch, cells))):
             break
-    if best is not None and best != min(sample):
-        # A node that is called "to" does not turn the edges above it into a title.
+    if best is not None and best_score[1] < 2:
+        # One known name may be a node that is called "to": then it recurs, or has data above it.
         above = [cells for start, cells in sample.items() if start < best]
-        is_data = all(len(cells) == width and all(cells) for cells in above)
-        if is_data and best_score[1] < 2:
+        below = {cell for start, cells in sample.items() if start > best for cell in cells[:2]}
+        has_data_above = above and all(len(cells) == width and all(cells) for cells in above)
+        if has_data_above or below.intersection(filter(None, sample[best][:2])):
             return None
     return best
 
@@ -189,7 +196,6 @@ def _parse(path: Path, text: str, separator: str, start: int) -> tuple[list[pa.A
             f"{row.actual_columns} cells, but row {first_row} has {row.expected_columns} "
             f"(separator {separator!r}); mend or delete one of them, or set dataset.separator."
         ) from error
-    del text
 
     raw = [column.combine_chunks() for column in parsed.columns]
     rows = first_row + np.delete(np.arange(len(parsed) + len(skipped)), skipped)
