@@ -8,19 +8,26 @@ from gnnsna.transitivity.cores import on_all_cores, progress
 from gnnsna.transitivity.definition import DECAY
 from gnnsna.transitivity.twins import ClassPairs, Twins
 
-ITERATIONS = 4
+ITERATIONS = 3
 # As shares of the threshold: the smallest bound that is kept, and the smallest term that is added.
-KEPT = 1 / 5
-ADDED = 1 / 200
+KEPT = 1 / 4
+ADDED = 1 / 100
 # Sampling costs time for each candidate, so only the best are passed on.
 SPARE = 1_000_000
-FOR_EACH_CERTAIN = 4
+FOR_EACH_CERTAIN = 2
 
 
-def candidate_pairs(
-    twins: Twins, threshold: float, most: int, iterations: int = ITERATIONS
-) -> ClassPairs:
-    """Pairs that may exceed `threshold`, with lower bounds; each class proposes up to `most`."""
+def candidate_pairs(twins: Twins, threshold: float, most: int) -> ClassPairs:
+    """The pairs most likely to exceed `threshold`, with their lower bounds."""
+    pairs = lower_bounds(twins, threshold, most, ITERATIONS)
+    room = SPARE + FOR_EACH_CERTAIN * np.count_nonzero(pairs.scores > threshold)
+    if len(pairs.scores) <= room:
+        return pairs
+    return pairs.select(np.sort(np.argpartition(pairs.scores, -room)[-room:]))
+
+
+def lower_bounds(twins: Twins, threshold: float, most: int, iterations: int) -> ClassPairs:
+    """Those above KEPT * threshold, and of them only each class's `most` best."""
     count = len(twins.sizes)
     walk, back = twins.walk, twins.walk.T.tocsr()
     bounds = sp.csr_array((count, count), dtype=np.float32)
@@ -34,11 +41,7 @@ def candidate_pairs(
         del rows, columns, values
     upper = sp.triu(bounds.maximum(bounds.T))
     pairs = ClassPairs(upper.row, upper.col, upper.data)
-    pairs = pairs.select((pairs.first != pairs.second) | (twins.sizes[pairs.first] > 1))
-    room = SPARE + FOR_EACH_CERTAIN * np.count_nonzero(pairs.scores > threshold)
-    if len(pairs.scores) > room:
-        pairs = pairs.select(np.sort(np.argpartition(pairs.scores, -room)[-room:]))
-    return pairs
+    return pairs.select((pairs.first != pairs.second) | (twins.sizes[pairs.first] > 1))
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -88,7 +91,7 @@ def _iterate(
         touched = in_full[:fulls]
         kept = touched[full[touched] > KEPT * threshold]
         if len(kept) > most:
-            kept = kept[np.argsort(-full[kept], kind="mergesort")[:most]]
+            kept = kept[np.argpartition(-full[kept], most)[:most]]
         for b in kept:
             rows.append(np.int32(a))
             columns.append(b)

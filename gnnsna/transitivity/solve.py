@@ -5,8 +5,8 @@ import numpy as np
 from gnnsna.cache import Arrays
 from gnnsna.graph import Graph
 from gnnsna.transitivity import exact
-from gnnsna.transitivity.candidates import candidate_pairs
-from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD
+from gnnsna.transitivity.candidates import KEPT, candidate_pairs, lower_bounds
+from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD, are_adjacent
 from gnnsna.transitivity.expand import auto_threshold, expand
 from gnnsna.transitivity.sampled import sampled_scores
 from gnnsna.transitivity.twins import Twins, find_twins
@@ -49,7 +49,9 @@ def solve(graph: Graph, threshold: float | str, cap: int, memory_gb: float, devi
 
 def _rough_threshold(graph: Graph, twins: Twins, cap: int) -> float:
     """`auto` on one iteration's lower bounds. It errs low, which suits a search for candidates."""
-    mean_degree = 2 * graph.simple.num_arcs // graph.num_nodes
-    most = min(cap, 4 * mean_degree + 16)
-    bounds = candidate_pairs(twins, LOWEST_AUTO_THRESHOLD, most, iterations=1)
-    return auto_threshold(graph, expand(twins, bounds, cap))
+    # From the top down, because a low floor lets through far more pairs than are wanted.
+    for floor in np.geomspace(0.25, LOWEST_AUTO_THRESHOLD, 9):
+        pairs = expand(twins, lower_bounds(twins, floor / KEPT, cap, iterations=1), cap)
+        if np.count_nonzero(~are_adjacent(graph, pairs.edges)) >= graph.simple.num_arcs:
+            break
+    return auto_threshold(graph, pairs)
