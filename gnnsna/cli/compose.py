@@ -4,12 +4,16 @@ Sweeps are expanded here, and not by Hydra's launcher, so that their runs can sh
 """
 
 import difflib
+import inspect
 import itertools
+import json
 import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
@@ -20,6 +24,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from gnnsna.cache import cache_folder, digest, replacing, source_digest
 from gnnsna.cli.recipes import GROUPS, apply_recipe, choices, experiment_sweeps
 from gnnsna.cli.schema import CONF
 from gnnsna.cli.specs import MAX_RUNS, Values, as_list, check_size, dataset_of, specs_of
@@ -27,9 +32,11 @@ from gnnsna.errors import InputError, require, require_choice
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import flatten
+from gnnsna.settings import TrainSettings
 
 LIST_KEYS = ("seeds", "splits", "loss.lam")  # a sweep over one of these is just its list
 MAX_COMBINATIONS = 20_000
+_SCHEMA_FILES = [Path(inspect.getfile(schema)) for schema in (RunOptions, TrainSettings)]
 Choices = dict[str, list[str]]  # for each key, the overrides that a sweep takes in turn
 
 
@@ -74,13 +81,13 @@ def _hydra() -> AbstractContextManager[Any]:
 
 
 def _configs(overrides: Sequence[str]) -> Iterator[Values]:
-    parser = OverridesParser.create()
-    own = _choices(overrides, parser)
+    own = _choices(overrides)
     names = [text.partition("=")[2].strip("'\"") for text in own.pop("experiment", [])]
     sweeps = [tuple(sweep) for name in names for sweep in experiment_sweeps(name)]
-    seen = set()
+    files = [*sorted(CONF.rglob("*.yaml")), Path(__file__).parent, *_SCHEMA_FILES]
+    conf_digest, seen = source_digest(*files), set()
     for sweep in dict.fromkeys(sweeps) or [()]:
-        merged = _choices(sweep, parser) | own
+        merged = _choices(sweep) | own
         require(
             math.prod(map(len, merged.values())) <= MAX_COMBINATIONS,
             f"That is over {MAX_COMBINATIONS:,} combinations; split the sweep into commands.",
@@ -88,19 +95,20 @@ def _configs(overrides: Sequence[str]) -> Iterator[Values]:
         for combination in itertools.product(*merged.values()):
             if combination not in seen:
                 seen.add(combination)
-                config = _compose(dict(zip(merged, combination, strict=True)))
+                config = _compose(dict(zip(merged, combination, strict=True)), conf_digest)
                 # An experiment with no sweep, such as a table of datasets, trains nothing.
                 yield config | {"datasets": []} if names and not sweeps else config
 
 
-def _parse(text: str, parser: OverridesParser) -> Override:
+@cache
+def _parse(text: str) -> Override:
     key, equals, value = text.partition("=")
     require(equals or key.startswith("~"), f"Cannot read '{text}'; write key=value (see --help).")
     # Hydra wants quotes round a path with accents or brackets. Where it is no list, add them.
     quoted = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     for attempt in [text] if re.match(r"[\[{'\"]|\w+\(|.*,", value) else [text, quoted]:
         try:
-            return parser.parse_overrides([attempt])[0]
+            return OverridesParser.create().parse_overrides([attempt])[0]
         except HydraException:
             continue
     raise InputError(
@@ -109,10 +117,10 @@ def _parse(text: str, parser: OverridesParser) -> Override:
     )
 
 
-def _choices(overrides: Sequence[str], parser: OverridesParser) -> Choices:
+def _choices(overrides: Sequence[str]) -> Choices:
     found: Choices = {}
     for text in overrides:
-        override = _parse(str(text), parser)
+        override = _parse(str(text))
         key, left = override.key_or_group, text.partition("=")[0]
         values = None
         if override.is_choice_sweep() or override.is_range_sweep():
@@ -131,12 +139,27 @@ def _choices(overrides: Sequence[str], parser: OverridesParser) -> Choices:
     return found
 
 
-def _compose(overrides: dict[str, str]) -> Values:
+def _compose(overrides: dict[str, str], conf_digest: str) -> Values:
+    """Hydra takes 60 ms for each config, so one that rests on our files alone is kept on disk."""
+    path = cache_folder("configs") / f"{digest(conf_digest, list(overrides.values()))}.json"
+    if path.exists():
+        return json.loads(path.read_text())
+    written, values = _ask_hydra(overrides)
+    users_files = "hydra.searchpath" in overrides or "." in overrides.get("recipe", "")
+    if written == values and not users_files:  # else it has interpolations, or files that change
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(values))
+    return values
+
+
+def _ask_hydra(overrides: dict[str, str]) -> tuple[Any, Any]:
+    """The config as written, and with its interpolations resolved."""
     try:
         with _hydra():
             config = compose("config", list(overrides.values()))
         apply_recipe(config, overrides.keys())
-        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        return OmegaConf.to_container(config), resolved
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is required; add {error.full_key}=VALUE.") from error
     except (HydraException, OmegaConfBaseException) as error:

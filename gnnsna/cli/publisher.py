@@ -1,5 +1,6 @@
 """MLflow follows the store from its own process, so a slow or dead server never holds training."""
 
+import gc
 import multiprocessing
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -15,6 +16,7 @@ PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 2, 30
 
 def _follow(store: Store, pipe: Connection) -> None:
     become_child()
+    gc.set_threshold(50_000)  # MLflow makes several objects for each point
     sync, last, failing = Sync(store, say), False, False
     while True:
         try:

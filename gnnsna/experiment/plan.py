@@ -14,7 +14,7 @@ from gnnsna.experiment.machine import free_bytes
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.problems import dataset_key, problem_key, problem_of
 from gnnsna.experiment.store import Store
-from gnnsna.measures.scope import check_extras
+from gnnsna.measures.scope import check_differentiable, check_extras
 from gnnsna.training.members import Member
 from gnnsna.training.problem import Problem
 
@@ -103,6 +103,8 @@ def make_plan(runs: Sequence[Run], store: Store, options: RunOptions, devices: l
     for group in alike:
         spec = group[0].spec
         check_extras(spec.measures.extra)
+        if spec.loss.gradient:
+            check_differentiable(spec.measures, Member(spec.seed, spec.loss).loss_measures)
         problem = problem_of(spec, "cpu")
         shared, each = estimate_bytes(problem, options.keep)
         require(

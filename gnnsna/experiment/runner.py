@@ -40,7 +40,7 @@ def run(
     on_saved: Callable[[str], None] = lambda run_id: None,
     quiet: bool = False,
 ) -> Outcome:
-    """`on_start` is called once the input is known to be good. Failures are told even if `quiet`."""
+    """`on_start` is called once the input is known to be good. `quiet` still tells failures."""
     if options.keep == "auto":
         options = replace(options, keep="best" if len(specs) == 1 else "none")
     store, told = Store(options.output_dir), set()
@@ -82,9 +82,7 @@ def run(
     spec_of = {run.id: run.spec for run in pending}
     under_way: dict[int, float] = {}
     done = 0
-    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
-    interval = 0.1 if sys.stderr.isatty() else 30
-    with tqdm(total=len(pending), bar_format=layout, mininterval=interval, disable=quiet) as bar:
+    with _progress_bar(len(pending), quiet) as bar:
 
         def listen(slot: int, event: Event) -> None:
             nonlocal done
@@ -104,10 +102,24 @@ def run(
                 done += 1
                 under_way[slot] = 0
             bar.set_description_str(f"{done}/{len(pending)} runs", refresh=False)
-            bar.update(max(0, min(len(pending) - 1e-6, done + sum(under_way.values())) - bar.n))
+            bar.n = min(len(pending), done + sum(under_way.values()))
+            bar.update(0)
 
         pool.run_plan(plan, options, listen)
     return outcome
+
+
+def _progress_bar(runs: int, quiet: bool) -> tqdm:
+    return tqdm(
+        total=runs,
+        desc=f"0/{runs} runs",
+        bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]",
+        mininterval=0.1 if sys.stderr.isatty() else 30,  # a log file needs few lines
+        maxinterval=60,
+        miniters=0,
+        smoothing=0.02,
+        disable=quiet,
+    )
 
 
 def _identify(specs: Sequence[RunSpec]) -> tuple[list[Run], list[str]]:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.inputs import FeatureRows, Inputs
 from gnnsna.sparse.field import receptive_field
-from gnnsna.sparse.matrix import Matrix, product
+from gnnsna.sparse.matrix import Matrix, narrow_product, product
 from gnnsna.sparse.noise import Noise, dropout
 
 
@@ -57,7 +56,7 @@ class SGC(Model):
         features = [field.features.dropped(noise, self.input_dropout)] if field.features else []
         hidden = (product(field.first + features, self.weight) + self.bias).relu_()
         kept = dropout(hidden, noise, "hidden", field.hidden_ids, self.dropout)
-        logits = product(field.second, torch.bmm(kept, self.output_weight)) + self.output_bias
+        logits = product(field.second, narrow_product(kept, self.output_weight)) + self.output_bias
         return Output(logits, hidden[:, : field.num_nodes])
 
 

@@ -11,7 +11,7 @@ from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.inputs import Inputs, symmetric_scaling
 from gnnsna.sparse.branches import join_branches
 from gnnsna.sparse.field import receptive_field
-from gnnsna.sparse.matrix import Matrix, product
+from gnnsna.sparse.matrix import Matrix, narrow_product, product
 from gnnsna.sparse.noise import Noise, dropout
 
 
@@ -75,5 +75,5 @@ class FSGNN(Model):
         shares = self.selection.softmax(1)
         embeddings = join_branches(projections, self.biases, shares, self.normalize)
         kept = dropout(embeddings, noise, "hidden", field.ids, self.dropout)
-        logits = torch.baddbmm(self.output_bias, kept, self.output_weight)
+        logits = narrow_product(kept, self.output_weight) + self.output_bias
         return Output(logits, embeddings, projections)

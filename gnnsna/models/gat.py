@@ -13,7 +13,7 @@ from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.inputs import FeatureRows, Inputs
 from gnnsna.sparse.attention import EdgeBlock, attend
 from gnnsna.sparse.field import receptive_field
-from gnnsna.sparse.matrix import numbered, product
+from gnnsna.sparse.matrix import narrow_product, numbered, product
 from gnnsna.sparse.noise import Noise, dropout
 
 # A layer's input times a weight: on its block's sources, or on its targets.
@@ -39,7 +39,9 @@ class GATLayer(nn.Module):
         diagonal = (
             self.att[:, :, :, None] * torch.eye(heads, device=values.device)[:, None, :, None]
         )
-        scores = torch.bmm(values, diagonal.view(runs, heads * width, -1)).unflatten(2, (heads, 2))
+        scores = narrow_product(values, diagonal.view(runs, heads * width, -1)).unflatten(
+            2, (heads, 2)
+        )
         left, right = scores[..., :1], scores[:, : block.num_targets, :, 1:]
         ones = values.new_ones(runs, heads, 1)
         out = attend(block, left, right, ones, values.unflatten(2, (heads, width)), keep)
@@ -117,12 +119,12 @@ class GAT(Model):
             lambda weight: product([field.hidden_features.dropped(noise, rate)], weight),
             keep("first attention", field.first, self.heads),
         )
-        hidden = F.elu(hidden)
+        hidden = F.elu(hidden, inplace=True)
         kept = dropout(hidden, noise, "hidden", field.hidden_ids, rate)
         logits = self.output(
             field.second,
-            kept.bmm,
-            lambda weight: kept[:, :count].bmm(weight),
+            lambda weight: narrow_product(kept, weight),
+            lambda weight: narrow_product(kept[:, :count], weight),
             keep("second attention", field.second, 1),
         )
         return Output(logits, hidden[:, :count])

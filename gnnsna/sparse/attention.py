@@ -66,7 +66,9 @@ class _FusedAttention(torch.autograd.Function):
         weights = values.new_empty(runs, len(block.sources), heads)
         out = values.new_zeros(runs, block.num_targets, heads, width)
         tensors = (left, right, att, values, inputs[4], weights)
-        _forward(block.starts, *arrays(block.sources, *tensors, out))
+        _score(block.starts, *arrays(block.sources, left, right, att, weights))
+        weights.exp_()  # torch's is vectorised, and numba's is not
+        _aggregate(block.starts, *arrays(block.sources, values, inputs[4], weights, out))
         ctx.block = block
         ctx.save_for_backward(*tensors)
         return out
@@ -80,27 +82,44 @@ class _FusedAttention(torch.autograd.Function):
 
 
 @kernel
-def _forward(
-    starts: Any, sources: Any, left: Any, right: Any, att: Any, values: Any, keep: Any,
-    weights: Any, out: Any,
-) -> None:  # fmt: skip
-    runs, targets, heads, width = out.shape
-    top, total = np.empty(heads, np.float32), np.empty(heads, np.float32)
+def _score(starts: Any, sources: Any, left: Any, right: Any, att: Any, scores: Any) -> None:
+    """Each edge's score, less the highest among its target's."""
+    runs, targets, heads, width = right.shape
+    top = np.empty(heads, np.float32)
     for r in range(runs):
         for i in range(targets):
-            top[:], total[:] = -np.inf, 0
+            top[:] = -np.inf
             for e in range(starts[i], starts[i + 1]):
                 j = sources[e]
                 for h in range(heads):
                     score = np.float32(0)
-                    for d in range(att.shape[2]):
-                        z = left[r, j, h, d] + right[r, i, h, d]
-                        score += att[r, h, d] * (z if z > 0 else SLOPE * z)
-                    weights[r, e, h] = score
+                    if width == 1:  # spares GAT the set-up of a vectorised loop
+                        score = att[r, h, 0] * _leaky(left[r, j, h, 0] + right[r, i, h, 0])
+                    else:
+                        for d in range(width):
+                            score += att[r, h, d] * _leaky(left[r, j, h, d] + right[r, i, h, d])
+                    scores[r, e, h] = score
                     top[h] = max(top[h], score)
             for e in range(starts[i], starts[i + 1]):
                 for h in range(heads):
-                    weights[r, e, h] = np.exp(weights[r, e, h] - top[h])
+                    scores[r, e, h] -= top[h]
+
+
+@kernel
+def _leaky(z: Any) -> Any:
+    return max(z, SLOPE * z)
+
+
+@kernel
+def _aggregate(starts: Any, sources: Any, values: Any, keep: Any, weights: Any, out: Any) -> None:
+    """Normalises `weights` in place, and sums the messages."""
+    runs, targets, heads, width = out.shape
+    total = np.empty(heads, np.float32)
+    for r in range(runs):
+        for i in range(targets):
+            total[:] = 0
+            for e in range(starts[i], starts[i + 1]):
+                for h in range(heads):
                     total[h] += weights[r, e, h]
             for e in range(starts[i], starts[i + 1]):
                 j = sources[e]

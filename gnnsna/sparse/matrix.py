@@ -126,3 +126,21 @@ class _Product(torch.autograd.Function):
 def product(matrices: Sequence[Matrix], x: Tensor, known: Tensor | None = None) -> Tensor:
     """M1 ... Mk x, from the right. With the result `known`, only the gradient is left to pay."""
     return _Product.apply(x, matrices, known) if matrices else x
+
+
+class _NarrowProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        transposed = weight.mT.contiguous()
+        ctx.save_for_backward(x, transposed)
+        return torch.bmm(transposed, x.mT).mT
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        x, transposed = ctx.saved_tensors
+        return torch.bmm(gradient, transposed), torch.bmm(gradient.mT, x).mT
+
+
+def narrow_product(x: Tensor, weight: Tensor) -> Tensor:
+    """x [R, N, D] times weight [R, D, C]. For a few classes, BLAS is far faster transposed."""
+    return _NarrowProduct.apply(x, weight) if weight.shape[2] < 16 else torch.bmm(x, weight)

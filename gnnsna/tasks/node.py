@@ -89,7 +89,9 @@ class ProbedEmbedding(NodeClassification):
         self._val_loss = self.loss_on(self.graph)
 
     def loss_on(self, graph: Graph) -> Loss:
-        return NeighbourLoss(graph, self.device, negatives=5, degree_power=0.75)
+        loss = NeighbourLoss(graph, self.device, negatives=5, degree_power=0.75)
+        # Uncentred, the negatives first shrink the outputs' mean, by switching every ReLU off.
+        return lambda z, noise: loss(z - z.mean(1, keepdim=True), noise)
 
     def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
         return {}
@@ -100,7 +102,8 @@ class ProbedEmbedding(NodeClassification):
 
     def predict(self, outputs: np.ndarray) -> np.ndarray:
         from sklearn.linear_model import LogisticRegression  # slow to import
+        from sklearn.preprocessing import scale
 
-        nodes = self.parts["train"]
+        nodes, outputs = self.parts["train"], scale(outputs.astype(np.float64))
         probe = LogisticRegression(max_iter=1000).fit(outputs[nodes], self.dataset.labels[nodes])
         return probe.predict(outputs)

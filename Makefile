@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+OUTPUT_DIR ?= outputs
+PORT ?= 5000
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+GNNSNA := $(BIN)/python train.py
+
+.DEFAULT_GOAL := help
+.PHONY: help setup run test lint ui report beyond bench faults lock
+
+help: ## List the targets
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /|/' | awk -F'|' '{printf "%-18s %s\n", $$1, $$2}'
+
+setup: $(READY) ## Make the virtual environment
+
+# torch comes first and alone, so that nothing else pulls in a different build.
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -c constraints.txt torch==2.13.0
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+run: $(READY) ## Train on the built-in graph; pass overrides as ARGS="dataset=texas loss=full"
+	$(GNNSNA) "output_dir='$(OUTPUT_DIR)'" $(ARGS)
+
+test: $(READY) ## Run the tests; set GNNSNA_DATA_MIRROR to include those on real data
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(READY) ## ruff, mypy and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+ui: $(READY) ## Open MLflow on the stored runs
+	$(GNNSNA) ui "$(OUTPUT_DIR)" --port $(PORT)
+
+report: $(READY) ## One HTML page of tables, curves and verdicts for the stored runs
+	$(GNNSNA) report "$(OUTPUT_DIR)"
+
+beyond: $(READY) ## The tuned recipes against their baselines and controls
+	$(GNNSNA) paper beyond "output_dir='$(OUTPUT_DIR)'" $(PAPER_OPTIONS)
+
+bench: $(READY) ## Time everything, beside a hand-written loop; PARTS="runs startup" picks some
+	$(BIN)/python scripts/bench.py $(PARTS)
+
+faults: $(READY) ## Kill a sweep 20 times, and compare it with an undisturbed one
+	$(BIN)/python scripts/faults.py
+
+lock: $(READY) ## Record the installed versions in constraints.txt
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+include paper.mk
