@@ -44,7 +44,7 @@ def read_labels(
         cells = pc.replace_substring_regex(pc.if_else(missing, "", cells), r"[.,]0+$", "")
     cells = pc.if_else(pc.is_in(cells, pa.array(list(map(str, unlabelled)), cells.type)), "", cells)
     labels, values = encode(cells)
-    count = np.count_nonzero(labels != UNLABELLED)
+    count = int((labels != UNLABELLED).sum())
     require(
         not _mostly_distinct(len(values), count),
         f"Column {listed([name])} of {table.path} has {len(values):,} different values for "

@@ -24,7 +24,7 @@ def is_numeric(table: Table, name: str) -> bool:
     if _as_numbers(cells) is not None:
         return True
     present = ~matches(cells, MISSING)
-    return 2 * np.count_nonzero(matches(cells, NUMBER_LIKE)) >= np.count_nonzero(present)
+    return bool(2 * matches(cells, NUMBER_LIKE).sum() >= present.sum())
 
 
 def numbers(table: Table, name: str, decimal: str | None, remedy: str) -> np.ndarray:

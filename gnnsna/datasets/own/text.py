@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +19,11 @@ from gnnsna.errors import InputError, require
 
 SEPARATORS = "\t;,|"  # in order of preference
 SAMPLE_LINES = 60
+TITLE_LINES = 20
 SAMPLE_CHARACTERS = 100_000  # of a line; below the limit of the csv module
 COMMENT = re.compile(r"[#%]+( |$)|sep=.$")  # `#tag` may be an id
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+# A line of words and spaces, in which any comma is a weight's decimal one.
 SPACED = re.compile(r"[^,;|\t]+|[^,;|\t ]+ +[^,;|\t ]+ +\d+,\d+ *")
 NETWORKX_DATA = re.compile(r" \{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\}$", re.MULTILINE)
 
@@ -51,6 +53,7 @@ def read_text_table(
     if start is not None:
         header = True
     else:
+        sample = _without_title(sample, text)
         start = min(sample)
         header = _starts_with_header(list(sample.values())) if header is None else header
     columns, rows = _parse(path, text, separator, start)
@@ -92,18 +95,31 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: list[str], keys: set[str]) -> str:
-    """The separator that cuts the most lines to one width; spaces if none fits half of them."""
+    """The header's separator, or else the one that cuts the most lines to one width."""
+    for line, separator in product(lines[:TITLE_LINES], SEPARATORS):
+        if _count_known(_cells(line, separator), keys) > 1:
+            return separator
     if name_key(lines[0]) in keys:
         return ","  # one column, whose cells may hold spaces
-    if all(SPACED.fullmatch(line) for line in lines) and any(" " in line for line in lines[1:]):
-        return " "  # any comma here is a decimal one
+    plain = [line.replace("\t", " ") for line in lines]
+    widths = {len(line.split()) for line in plain[1:] or plain}
+    if all(map(SPACED.fullmatch, plain)) and len(widths) == 1 and widths != {1}:
+        return "\t" if all("\t" in line for line in lines[1:] or lines) else " "
 
     def agreeing(separator: str) -> int:
-        widths = Counter(len(_cells(line, separator)) for line in lines)
-        return max((count for width, count in widths.items() if width > 1), default=0)
+        cut = (_cells(line.replace(",\t", ","), separator) for line in lines)
+        return max(Counter(len(cells) for cells in cut if len(cells) > 1).values(), default=0)
 
     best = max(SEPARATORS, key=agreeing)
     return best if 2 * agreeing(best) >= len(lines) or not agreeing(" ") else " "
+
+
+def _count_known(cells: list[str], keys: set[str]) -> int:
+    return len(keys.intersection(map(name_key, cells)))
+
+
+def _usual_width(sample: dict[int, list[str]]) -> int:
+    return Counter(map(len, reversed(sample.values()))).most_common(1)[0][0]
 
 
 def _tidy(text: str, separator: str, lines: list[str]) -> str:
@@ -119,24 +135,35 @@ def _tidy(text: str, separator: str, lines: list[str]) -> str:
 
 
 def _header_row(sample: dict[int, list[str]], keys: set[str]) -> int | None:
-    """Of the rows above the data, the one with the most known names."""
-    width = Counter(map(len, sample.values())).most_common(1)[0][0]
-    best, best_score = None, (False, 0)
-    for start, cells in sample.items():
-        known = len(keys.intersection(map(name_key, cells)))
-        full = len(cells) == width and sum(map(bool, cells)) >= min(2, width)
-        if known and (full, known) > best_score:
-            best, best_score = start, (full, known)
-        elif full and (best is not None or any(map(NUMBER.fullmatch, cells))):
-            break
-    if best is not None and best_score[1] < 2:
-        # One known name may be a node that is called "to": then it recurs, or has data above it.
-        above = [cells for start, cells in sample.items() if start < best]
+    """Of the first rows, the one with the most known names."""
+    width = _usual_width(sample)
+    best = max(islice(sample, TITLE_LINES), key=lambda start: _count_known(sample[start], keys))
+    if _count_known(sample[best], keys) > 1:
+        # In a flow network, the edge from "source" to "target" may follow other edges.
+        above = [cells[:2] for start, cells in sample.items() if start < best]
         below = {cell for start, cells in sample.items() if start > best for cell in cells[:2]}
-        has_data_above = above and all(len(cells) == width and all(cells) for cells in above)
-        if has_data_above or below.intersection(filter(None, sample[best][:2])):
-            return None
-    return best
+        has_edges_above = any(len(ends) == 2 and all(ends) and below & {*ends} for ends in above)
+        return None if has_edges_above else best
+
+    # One known name may be a title's word, or a node that is called "to".
+    for start, cells in islice(sample.items(), TITLE_LINES):
+        full = len(cells) >= width and sum(map(bool, cells)) >= min(2, width)
+        if full and _count_known(cells, keys):
+            below = {cell for at, others in sample.items() if at > start for cell in others[:2]}
+            return None if below.intersection(filter(None, cells[:2])) else start
+        if len(cells) == width and all(cells) and " " not in cells[0]:
+            break  # data
+    return None
+
+
+def _without_title(sample: dict[int, list[str]], text: str) -> dict[int, list[str]]:
+    """Above unknown names, a title is a first row of another width and then an empty row."""
+    first, *others = sample
+    is_apart = others and text.count("\n", first, others[0]) > 1
+    is_other = len(sample[first]) != _usual_width(sample)
+    if is_apart and is_other and not NUMBER.fullmatch(sample[first][0]):
+        return {start: sample[start] for start in others}
+    return sample
 
 
 def _starts_with_header(sample: list[list[str]]) -> bool | None:
