@@ -64,6 +64,7 @@ class TrainSettings:
     selection_lr: float | None = None
     selection_weight_decay: float | None = None
     row_normalize: bool = False  # applies to bag-of-words features only
+    test: bool = True  # False: no test label is read, and the run has validation scores only
 
     def __post_init__(self) -> None:
         require_choice("train.select", self.select, SELECTIONS)

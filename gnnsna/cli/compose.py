@@ -51,10 +51,14 @@ def expand(overrides: Sequence[str]) -> list[RunSpec]:
     return read_command(overrides).specs
 
 
+def single_config(overrides: Sequence[str]) -> Values:
+    config, *others = itertools.islice(_configs(overrides), 2)
+    require(not others, "This command takes one value for each key, not a sweep.")
+    return config
+
+
 def dataset_config(overrides: Sequence[str]) -> Values:
-    config, *others = _configs(overrides)
-    require(not others, "This command takes one dataset, not a sweep.")
-    return dataset_of(config)
+    return dataset_of(single_config(overrides))
 
 
 def read_command(overrides: Sequence[str]) -> Command:
@@ -82,7 +86,7 @@ def _hydra() -> AbstractContextManager[Any]:
 
 def _configs(overrides: Sequence[str]) -> Iterator[Values]:
     own = _choices(overrides)
-    names = [text.partition("=")[2].strip("'\"") for text in own.pop("experiment", [])]
+    names = [str(_parse(text).value()) for text in own.pop("experiment", [])]
     sweeps = [tuple(sweep) for name in names for sweep in experiment_sweeps(name)]
     files = [*sorted(CONF.rglob("*.yaml")), Path(__file__).parent, *_SCHEMA_FILES]
     conf_digest, seen = source_digest(*files), set()
@@ -156,7 +160,9 @@ def _ask_hydra(overrides: dict[str, str]) -> tuple[Any, Any]:
     """The config as written, and with its interpolations resolved."""
     try:
         with _hydra():
-            config = compose("config", list(overrides.values()))
+            config = compose("config", [v for key, v in overrides.items() if key != "recipe"])
+        if "recipe" in overrides:  # Hydra would take it for a config group
+            config.recipe = _parse(overrides["recipe"]).value()
         apply_recipe(config, overrides.keys())
         resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         return OmegaConf.to_container(config), resolved

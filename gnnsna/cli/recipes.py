@@ -12,6 +12,7 @@ from gnnsna.cli.specs import as_list
 from gnnsna.errors import InputError, require, require_choice
 
 GROUPS = ("dataset", "model", "loss")
+CASE_KEYS = {"when", "set", "found"}  # `found` is a note on how `gnnsna tune` came by the case
 
 
 def choices(group: str) -> list[str]:
@@ -60,7 +61,7 @@ def _settings(name: str, config: DictConfig) -> tuple[str, dict[str, Any]]:
     cases = recipe.get("cases")
     require(
         isinstance(cases, list)
-        and all(isinstance(c, dict) and "set" in c and c.keys() <= {"when", "set"} for c in cases),
+        and all(isinstance(c, dict) and "set" in c and c.keys() <= CASE_KEYS for c in cases),
         f"recipe={name} needs `cases`: a list of entries with `when` and `set`.",
     )
     matching = [case["set"] for case in recipe["cases"] if _matches(case.get("when", {}), config)]

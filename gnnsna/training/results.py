@@ -63,9 +63,10 @@ def _score(problem: Problem, weights: Snapshot) -> Kept:
     model.load_state_dict(weights)
     output = model(problem.whole_field(task.graph))
     tested = model(problem.whole_field(task.test_graph)) if task.test_graph else output
+    parts = {"val": output, "test": tested} if problem.train.test else {"val": output}
     scores = {
         f"{part}/{name}": value
-        for part, seen in (("val", output), ("test", tested))
+        for part, seen in parts.items()
         for name, value in task.score(seen.logits[0].cpu().numpy(), part).items()
     }
     return Kept(weights, tested, scores)

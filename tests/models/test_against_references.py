@@ -6,12 +6,14 @@ import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from torch_geometric import nn as pyg
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from gnnsna.graph import Graph
 from gnnsna.models.base import Init
 from gnnsna.models.convolution import GCN, MLP, SGC
 from gnnsna.models.fsgnn import FSGNN
 from gnnsna.models.gat import GAT, GATv2
+from gnnsna.models.grand import GRAND
 from gnnsna.models.inputs import Inputs
 from gnnsna.sparse.noise import Noise
 
@@ -91,7 +93,16 @@ def fsgnn_towards_targets(model, p, x, arcs, weights):
     return dense_fsgnn(model, p, x, arcs.flip(0), weights)
 
 
+def dense_grand(model, p, x, arcs, weights):
+    arcs, weights = gcn_norm(arcs, weights, NODES)
+    a = torch.zeros(NODES, NODES).index_put((arcs[1], arcs[0]), weights)
+    mixed = torch.stack([torch.linalg.matrix_power(a, k) for k in range(model.hops + 1)]).mean(0)
+    hidden = (mixed @ x @ p["weight"] + p["bias"]).relu()
+    return hidden @ p["output_weight"] + p["output_bias"], hidden
+
+
 CASES = {
+    "grand": (GRAND, {"hops": 3, "input_dropout": 0.3}, dense_grand),
     "gcn": (GCN, {}, convolution),
     "gcn with dropout": (GCN, {"dropout": 0.5, "input_dropout": 0.5}, convolution),
     "sgc": (SGC, {}, convolution),
@@ -139,7 +150,7 @@ def test_outputs_and_gradients(case, kind, sparse):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("case", ["gcn with dropout", "gat", "gatv2", "fsgnn"])
+@pytest.mark.parametrize("case", ["gcn with dropout", "gat", "gatv2", "fsgnn", "grand"])
 def test_dropout_is_the_same_on_a_receptive_field_as_on_the_whole_graph(case, sparse):
     x, model, nodes = random_features(0), build(case), np.array([9, 2, 20])
     inputs = Inputs(random_graph("directed", 0), sp.csr_array(x) if sparse else x, CPU)

@@ -18,7 +18,7 @@ from gnnsna.training.problem import Problem
 from gnnsna.training.results import results_of
 
 SMALL = "dataset.nodes=150 dataset.degree=6 train.epochs=6"
-MODELS = ["fsgnn", "gcn", "sgc", "gat", "gatv2", "mlp", "sage", "gin"]
+MODELS = ["fsgnn", "gcn", "sgc", "gat", "gatv2", "mlp", "grand", "sage", "gin"]
 LOSSES = [
     *(f"loss={name}" for name in ("baseline", "modularity", "jaccard", "clustering", "centrality")),
     *(f"loss={name}" for name in ("full", "learnable", "rescaled", "transgnn", "consistency")),
@@ -104,7 +104,7 @@ def test_test_labels_change_only_test_scores(overrides):
 @pytest.mark.parametrize(
     "overrides",
     [
-        *(f"model={m} loss=modularity,jaccard,rescaled loss.lam=[0.2,0.8]" for m in MODELS[:6]),
+        *(f"model={m} loss=modularity,jaccard,rescaled loss.lam=[0.2,0.8]" for m in MODELS[:7]),
         "model=gcn loss=learnable loss.measures=[modularity],[jaccard,clustering]",
         "model=gat loss=transgnn loss.sim=1",
         "model=gcn loss=transgnn loss.unsupervised=true",
