@@ -1,7 +1,7 @@
 """A user's graph, embeddings and node sets, checked and in the package's own forms."""
 
 import sys
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,8 @@ def check_rows(rows: int, num_nodes: int) -> None:
 
 def read_graph(graph: Any, edge_weight: Any = None) -> GivenGraph:
     """From an edge index [2, E], PyG's Data, a networkx graph, or a sparse adjacency matrix."""
-    weights, count, ids = None, None, None
+    weights: Any = None
+    count, ids = None, None
     if isinstance(graph, Graph):
         arcs, weights, count = graph.arcs, graph.weights, graph.num_nodes
     elif _is(graph, "networkx", "Graph"):
@@ -195,4 +196,4 @@ def read_settings(options: dict[str, Any], has_labels: bool = False) -> MeasureS
         has_labels or "class_weights" not in extra,
         "class_weights needs the training nodes' classes; pass `labels`.",
     )
-    return MeasureSettings(**options | {"extra": extra})
+    return replace(MeasureSettings(**options), extra=extra)

@@ -73,7 +73,7 @@ class Tracker:
         if not self.scopes:
             self._start(len(embeddings))
         inputs.check_rows(len(embeddings), self.scopes["graph"].num_nodes)
-        row = {}
+        row: dict[str, float] = {}
         for name, scope in self.scopes.items():
             snapshot = next(scope.snapshots(embeddings[None], self._rows[name], self._previous))
             values = scope.evaluate(snapshot, [*MEASURES, "clipped", *self.settings.extra])
@@ -128,7 +128,7 @@ class Tracker:
         train = inputs.read_nodes("train", self._train, count)
         val = inputs.read_nodes("val", self._val, count)
         labels = inputs.read_labels(self._labels, train, count)
-        row = {}
+        row: dict[str, float] = {}
         for name, nodes in (("graph", None), ("train", train), ("val", val)):
             if name == "graph" or nodes is not None:
                 scope = Scope(graph, nodes, self.settings, train_labels=labels)

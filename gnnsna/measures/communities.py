@@ -39,17 +39,17 @@ class Network:
 
     def _detect(self, weights: np.ndarray, detector: str) -> list[int]:
         # GraphBase's methods skip the VertexClustering that Graph's build around the result,
-        # and igraph reads a memoryview faster than an array or a new list.
+        # and igraph reads `.data`, a memoryview, faster than an array or a new list.
         if detector == "louvain":
-            return GraphBase.community_multilevel(self.igraph, memoryview(weights), False)
+            return GraphBase.community_multilevel(self.igraph, weights.data, False)
         if detector == "leiden":
-            return GraphBase.community_leiden(
-                self.igraph, memoryview(weights), normalize_resolution=True
-            )[0]
+            return GraphBase.community_leiden(self.igraph, weights.data, normalize_resolution=True)[
+                0
+            ]
         network, weights = self.without_zeros(weights)  # these two would merge across them
         if detector == "cnm":
-            return network.community_fastgreedy(memoryview(weights)).as_clustering().membership
-        return GraphBase.community_label_propagation(network, memoryview(weights))
+            return network.community_fastgreedy(weights.data).as_clustering().membership
+        return GraphBase.community_label_propagation(network, weights.data)
 
 
 @contextmanager

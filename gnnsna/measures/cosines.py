@@ -39,7 +39,7 @@ def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray
     inverse = np.empty(len(starts))
     for node in range(len(starts)):
         vector = flat[starts[node] : starts[node] + width]
-        square = np.float64(_dot(vector, vector))
+        square: float = np.float64(_dot(vector, vector))
         if not 1e-24 < square < 1e24:
             square = _wide_dot(vector, vector)
         if not np.isfinite(square):

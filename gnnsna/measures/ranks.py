@@ -46,7 +46,7 @@ def _tau_b(x: np.ndarray, y: np.ndarray) -> float:
             while node:
                 lower += tree[node]
                 node -= node & -node
-            balance += start - passed[y[end]] - 2 * lower
+            balance += int(start - passed[y[end]] - 2 * lower)
             end += 1
         untied_x += start * (end - start)
         for rank in y[start:end]:

@@ -48,20 +48,35 @@ def temporal_communities(
     for start in range(0, len(layers), LAYERS_AT_ONCE):
         window = layers[start : start + LAYERS_AT_ONCE]
         settled, before = np.unique(found[start - 1] if start else [], return_inverse=True)
-        members, anchors = _optimise(graph, window, before, coupling or COUPLING, seed)
-        names = unused + np.arange(max(members.max(), anchors.max(initial=0)) + 1)
+        members = _optimise(graph, window, before, coupling or COUPLING, seed)
+        names = unused + np.arange(members.max() + 1)
         unused += len(names)
-        names[anchors] = settled
+        if start:
+            for old, new in _heirs(before, members[0]).items():
+                names[new] = settled[old]
         found[start : start + len(window)] = names[members]
     _, compact, sizes = np.unique(found, return_inverse=True, return_counts=True)
     return np.argsort(np.argsort(-sizes, kind="stable"))[compact].reshape(found.shape)
 
 
+def _heirs(before: np.ndarray, after: np.ndarray) -> dict[int, int]:
+    """Pairs communities one to one, largest overlap first. The anchors alone would not do: the
+    optimiser can leave one with a splinter of its community."""
+    pairs, overlaps = np.unique(np.stack([before, after], 1), axis=0, return_counts=True)
+    heirs: dict[int, int] = {}
+    taken = set()
+    for old, new in pairs[np.argsort(-overlaps, kind="stable")].tolist():
+        if old not in heirs and new not in taken:
+            heirs[old] = new
+            taken.add(new)
+    return heirs
+
+
 def _optimise(
     graph: Graph, layers: Sequence[np.ndarray], before: np.ndarray, coupling: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """What `leidenalg.find_partition_temporal` does, plus a fixed anchor node for each community
-    of the layer `before`. Returns the communities of the layers [T, N] and of the anchors."""
+    of the layer `before`. Returns the communities of the layers [T, N]."""
     count, free = graph.num_nodes, graph.num_nodes * len(layers)
     total = free + before.max(initial=-1) + 1
     partitions = []
@@ -82,5 +97,4 @@ def _optimise(
     optimiser.set_rng_seed(seed % 2**31)
     fixed = (np.arange(total) >= free).tolist()
     optimiser.optimise_partition_multiplex(partitions, is_membership_fixed=fixed)
-    membership = np.array(partitions[0].membership)
-    return membership[:free].reshape(len(layers), count), membership[free:]
+    return np.array(partitions[0].membership[:free]).reshape(len(layers), count)

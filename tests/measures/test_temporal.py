@@ -42,6 +42,11 @@ def test_ids_last_across_windows_and_undefined_epochs():
     assert temporal.temporal_communities(GRAPH, weights).tolist() == np.array(planted).tolist()
 
 
+def test_the_larger_part_of_a_split_community_keeps_its_id():
+    heirs = temporal._heirs(np.array([0, 0, 0, 1, 1, 2]), np.array([0, 5, 5, 3, 3, 3]))
+    assert heirs == {0: 5, 1: 3}
+
+
 def test_too_many_layers_are_refused():
     with pytest.raises(InputError, match="fewer epochs"):
         temporal.check_temporal(GRAPH, 10**6, None)
