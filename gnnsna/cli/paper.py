@@ -58,7 +58,7 @@ def main(argv: list[str]) -> int:
             require(
                 not CHANGES_THE_LAYOUT.match(override),
                 f"The papers' tables have no place for {override}; shrink them with "
-                f"'datasets=[a,b]', or run `gnnsna experiment={args.name} ...` and `gnnsna report`.",
+                f"'datasets=[a,b]', or train with experiment={args.name} and use `gnnsna report`.",
             )
     status = 0 if args.report_only else train.main([f"experiment={args.name}", *args.overrides])
     builder = Builder(args.overrides)  # after a failed run too: the report names what is missing

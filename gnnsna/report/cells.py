@@ -4,8 +4,10 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
+
+import numpy as np
 
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import RunRecord, flatten
@@ -62,7 +64,11 @@ class Cell:
 
     def estimate(self, name: str) -> Estimate | None:
         scores = self.scores(name)
-        return estimate(scores, self.test_to_train) if scores else None
+        if not scores:
+            return None
+        found = estimate(scores, self.test_to_train)
+        low, high = np.clip([found.low, found.high], 0, 1).tolist()
+        return replace(found, low=low, high=high)
 
 
 def fingerprint(*values: Any) -> str:

@@ -23,6 +23,7 @@ METRIC_NAMES = {
     "auc": "AUC",
     "average_precision": "average precision",
 }
+RANGES = {"loss": (0, math.inf), "modularity": (-1, 1), "kendall_tau": (-1, 1)}  # else 0 to 1
 HOW_TO_READ = (
     "Parentheses hold 95% intervals, uncorrected for the number of rows; differences are in "
     "points, paired by split and seed; p is after Holm's correction across the table."
@@ -78,6 +79,7 @@ def verdict_columns(verdict: Verdict, metric: str) -> dict[str, Entry]:
         runs = replace(runs, text=f"{runs}, {len(paired(baseline))} paired")
     return {
         "Ours": score(method, f"test/{metric}", "interval"),
+        "Effect": verdict.effect,
         "Baseline": score(baseline, f"test/{metric}"),
         "Control": score(control, f"test/{metric}"),
         "Over baseline": gap(verdict.over_baseline, baseline),
@@ -85,7 +87,6 @@ def verdict_columns(verdict: Verdict, metric: str) -> dict[str, Entry]:
         "Over control": gap(verdict.over_control, control),
         "p, control": p_value(verdict.control_p),
         "Runs": runs,
-        "Effect": verdict.effect,
     }
 
 
@@ -113,4 +114,6 @@ def history_line(
     steps = min((steps for steps, _ in series.values()), key=len)
     values = {pair: logged[: len(steps)] for pair, (_, logged) in series.items()}
     with np.errstate(invalid="ignore"):  # a loss may have reached infinity
-        return Line(label, steps, *interval(*units_of(values, cell.test_to_train)), color)
+        mean, *ends = interval(*units_of(values, cell.test_to_train))
+    low, high = np.clip(ends, *RANGES.get(name.rpartition("/")[2], (0, 1)))
+    return Line(label, steps, mean, low, high, color)

@@ -2,6 +2,7 @@
 
 import math
 from io import BytesIO
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,7 +17,7 @@ from gnnsna.report.document import Chart, Line, Panel
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 PANEL_INCHES = (3.0, 2.4)
 MOST_MARKERS = 15
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
@@ -66,7 +67,7 @@ def draw_panel(axes: Axes, panel: Panel) -> dict[str, Artist]:
     axes.grid(alpha=0.25, linewidth=0.5)
     handles = {line.label: draw_line(axes, line) for line in lines}
     if panel.ticks:
-        axes.set_xticks(range(len(panel.ticks)), panel.ticks, fontsize=8)
+        axes.set_xticks(range(len(panel.ticks)), panel.ticks, fontsize=7)
         axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
     elif lines[0].x.dtype.kind == "i":
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))

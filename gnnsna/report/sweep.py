@@ -1,16 +1,18 @@
 """The report on any set of runs."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from gnnsna.experiment.store import Store
+from gnnsna.experiment.store import Store, flatten
 from gnnsna.report import entries, pairing
 from gnnsna.report.cells import Cell, caveats, describe_settings, grouped, loss_label, varying_keys
-from gnnsna.report.document import Chart, Entry, Panel, Report, Table
+from gnnsna.report.document import Chart, Entry, Line, Panel, Report, Table
 from gnnsna.report.entries import METRIC_NAMES
 from gnnsna.report.verdicts import Contrast, judge
-from gnnsna.settings import MEASURES, SCOPES
+from gnnsna.settings import MEASURES, SCOPES, MeasureSettings
 
 # Tables hold every run. Curves are capped, because each needs its history read and drawn.
 MOST_CHARTS, MOST_LINES, MOST_RUNS_A_LINE = 12, 8, 20
@@ -19,6 +21,7 @@ METRICS = {
     "auc": ("auc", "average_precision"),
 }
 NAMED_ELSEWHERE = ("loss.name", "loss.weights", "loss.view", "loss.measures", "loss.gradient")
+USUAL_MEASURES = list(flatten({"measures": vars(MeasureSettings())}).items())  # left unsaid
 
 
 class Labels:
@@ -41,7 +44,8 @@ class Labels:
         ]
 
     def details(self, settings: dict[str, Any]) -> str:
-        return describe_settings({key: settings[key] for key in self.keys if key in settings})
+        chosen = {key: settings[key] for key in self.keys if key in settings}
+        return describe_settings({k: v for k, v in chosen.items() if (k, v) not in USUAL_MEASURES})
 
     def columns(self, cell: Cell) -> dict[str, Entry]:
         names: dict[str, Entry] = {"Dataset": cell.dataset, "Model": cell.model}
@@ -124,7 +128,7 @@ def lambda_chart(name: str, peers: Sequence[Cell], labels: Labels) -> Chart:
             )
             for color, variants in enumerate(swept[:MOST_LINES])
         ]
-        panels.append(Panel(title, "λ", f"{METRIC_NAMES[metric]} (%)", lines))
+        panels.append(Panel(title, "λ", f"{METRIC_NAMES[metric]} (%)", _dashed(lines)))
     caption = f"{labels.context(peers[0])}: scores against λ, with 95% intervals."
     return Chart(name, caption + _left_out(len(swept)), panels if swept else [])
 
@@ -144,22 +148,27 @@ def history_chart(
         }
         for cell in cells[:MOST_LINES]
     }
-    logged = {key for runs in histories.values() for history in runs.values() for key in history}
+    logged = Counter(key for runs in histories.values() for run in runs.values() for key in run)
     metrics = ["train/loss", "val/loss", "train/accuracy", "val/accuracy", "val/auc"]
-    for measure in MEASURES:  # each in the widest scope that has it
-        metrics += [key for scope in SCOPES if (key := f"{scope}/{measure}") in logged][:1]
+    for measure in MEASURES:  # each in the widest of the scopes that most runs logged
+        metrics.append(max((f"{scope}/{measure}" for scope in SCOPES), key=logged.__getitem__))
     panels = []
     for metric in filter(logged.__contains__, metrics):
         lines = [
             entries.history_line(labels.method(cell), cell, runs, metric, color)
             for color, (cell, runs) in enumerate(histories.items())
         ]
-        panels.append(Panel(metric, "epoch", "", [line for line in lines if line]))
+        panels.append(Panel(metric, "epoch", "", _dashed(lines)))
     caption = (
         f"{labels.context(peers[0])}: means while training, with 95% intervals, "
         f"from up to {MOST_RUNS_A_LINE} runs a line."
     )
     return Chart(name, caption + _left_out(len(cells)), panels)
+
+
+def _dashed(lines: Sequence[Line | None]) -> list[Line]:
+    """A loss and its control often coincide; with different dashes both stay visible."""
+    return [replace(line, style=("-", "--", "-.")[line.color % 3]) for line in lines if line]
 
 
 def _left_out(lines: int) -> str:

@@ -2,21 +2,32 @@ import csv
 import re
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
 from report.synthetic import make_record, save
 
-from gnnsna.cli.compose import expand
+from gnnsna.cli import compose
 from gnnsna.cli.paper import main
 from gnnsna.cli.recipes import choices, read_named
 from gnnsna.errors import InputError
 from gnnsna.experiment.store import Store
 
 
+@pytest.fixture(autouse=True)
+def expand_once(monkeypatch):
+    """Composing is most of these tests' time, and each needs the same specs twice."""
+    expand = cache(compose.expand)
+    monkeypatch.setattr(
+        compose, "expand", lambda words: expand(tuple(w for w in words if "output_dir" not in w))
+    )
+
+
 def built(root, name, score, *overrides):
     """The report of an experiment whose runs score `score(spec)`: test, validation, or None."""
-    for spec in expand([f"experiment={name}", *overrides]):
+    parts = read_named("experiment", name).get("include", [name])
+    for spec in (s for part in parts for s in compose.expand([f"experiment={part}", *overrides])):
         if (scores := score(spec)) is not None:
             jitter = int(spec.key, 16) % 100 / 1e5
             save(Store(root), make_record(spec, *(value + jitter for value in scores)))
@@ -109,7 +120,7 @@ def test_an_empty_store_gives_a_report_of_what_is_missing(tmp_path, name):
 def test_an_experiment_with_no_table_is_trained_and_reported_alone(tmp_path):
     experiment = tmp_path / "mine.yaml"
     experiment.write_text("sweeps: [[dataset=karate, 'loss=baseline,rescaled', 'seeds=[0,1]']]")
-    (other,) = expand(["dataset=karate", "seeds=7"])
+    (other,) = compose.expand(["dataset=karate", "seeds=7"])
     save(Store(tmp_path), make_record(other, 0.5))
     overrides = ["train.epochs=2", "measures.scopes=[]", "mlflow=false", "workers=1"]
     assert main([str(experiment), *overrides, f"output_dir={tmp_path}"]) == 0
@@ -133,7 +144,7 @@ def test_the_tables_of_graphs_match_the_paper(tmp_path, mirror):
     ("arguments", "message"),
     [
         (["na_table13"], "choose from"),
-        (["na_table4", "datasets=[cora]"], "none of these datasets"),
+        (["na_figure3", "datasets=[pubmed]"], "none of these datasets"),
         (["na_table4", "train.lr=0.1,0.2"], "no place for"),
         (["paper", "dataset=cora"], "datasets="),
     ],

@@ -1,13 +1,14 @@
 """From an experiment's `report` node to its report, and from a paper's results to its summary."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
+from statistics import median
 
 from gnnsna.errors import require_choice
 from gnnsna.report import entries
 from gnnsna.report.cells import Cell, caveats
-from gnnsna.report.document import Number, Report, Table
+from gnnsna.report.document import Chart, Number, Report, Table
 from gnnsna.report.papers import graphs, network_analysis, transgnn
 from gnnsna.report.papers.published import PAPER_NAMES
 from gnnsna.report.papers.result import Result, Row, Source, without_columns
@@ -74,20 +75,28 @@ def summarise(results: Sequence[tuple[Source, Result]]) -> Result:
     )
     tally_caption = (
         "Every verdict on accuracy. Agreement counts each published cell, baselines included; "
-        "the gap is the distance in points between its figure and our mean."
+        "the gap is the distance in points between its figure and our mean. The wider our "
+        "intervals, the less it takes to be reproduced."
     )
-    parts = [Table("summary", caption, headlines), Table("tally", tally_caption, tallies)]
-    return Result([*parts], notes)
+    parts: list[Table | Chart] = [
+        Table("summary", caption, headlines),
+        Table("tally", tally_caption, tallies),
+    ]
+    return Result(parts, notes)
 
 
 def _agreement(rows: Sequence[Row]) -> Row:
-    gaps = [
-        abs(gap.value)
-        for row in rows
-        if isinstance(gap := row["Gap"], Number) and gap.text != entries.ABSENT
-    ]
+    def numbers(column: str) -> list[Number]:
+        return [entry for row in rows if isinstance(entry := row[column], Number)]
+
+    def points(values: list[float], summary: Callable[[list[float]], float]) -> Number:
+        known = [value / 100 for value in values if not math.isnan(value)]
+        return entries.percent(summary(known) if known else None)
+
+    gaps = [abs(gap.value) for gap in numbers("Gap")]
     return {
         "Agreement": entries.tally(row["Agreement"] for row in rows) if rows else entries.ABSENT,
-        "Mean gap": entries.percent(fmean(gaps) / 100 if gaps else None),
-        "Largest gap": entries.percent(max(gaps) / 100 if gaps else None),
+        "Median gap": points(gaps, median),
+        "Largest gap": points(gaps, max),
+        "Median half-width": points([(n.high - n.low) / 2 for n in numbers("Ours")], median),
     }

@@ -238,7 +238,10 @@ def curves(source: Source) -> Result:
         panels.append(Panel(name, "epoch", SYMBOLS[measure], lines))
     caption = "Means over the splits, with 95% intervals. Epoch 0 is G itself."
     if measure == "jaccard":
-        caption += " The noise floor is J_M between two seeds of the detector on G."
+        caption += (
+            " The noise floor is J_M between two seeds of the detector on G: "
+            "1 for Clauset-Newman-Moore, which draws nothing at random."
+        )
     note = (
         "We measure the undirected graph, and τ correlates ranks. The authors' code measures a "
         "directed graph and correlates node ids, so our curves need not match the paper's."

@@ -64,6 +64,7 @@ def verdict_table(
                 "Published": entries.percent(published),
                 "Ours": ours.pop("Ours"),
                 "Agreement": agreement(published, contrast.method.estimate(f"test/{metric}")),
+                "Effect": ours.pop("Effect"),
                 "Published: baseline": entries.percent(
                     source.published(contrast.baseline, metric, table_loss)
                 ),
