@@ -46,11 +46,11 @@ def _tau_b(x: np.ndarray, y: np.ndarray) -> float:
             while node:
                 lower += tree[node]
                 node -= node & -node
-            balance += int(start - passed[y[end]] - 2 * lower)
+            balance += start - int(passed[y[end]]) - 2 * lower
             end += 1
         untied_x += start * (end - start)
         for rank in y[start:end]:
-            tied_y += passed[rank]
+            tied_y += int(passed[rank])
             passed[rank] += 1
             node = rank + 1
             while node <= count:
