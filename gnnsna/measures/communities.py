@@ -24,9 +24,7 @@ class Network:
         self.igraph = igraph.Graph(len(self.linked), pairs)
 
     def communities(self, weights: np.ndarray, detector: str, seed: int) -> np.ndarray:
-        """A community id [N] for each node, from 0 with no gaps. Weights [E] are not negative."""
-        if not weights.any():
-            return np.arange(self.num_nodes)
+        """A community id [N] for each node, from 0 with no gaps. Weights [E] are not all 0."""
         with _seeded(seed):
             found = self._detect(weights, detector)
         return _with_singletons(np.array(found), self.linked, self.num_nodes)
@@ -40,8 +38,6 @@ class Network:
     def _detect(self, weights: np.ndarray, detector: str) -> list[int]:
         # GraphBase's methods skip the VertexClustering that Graph's build around the result,
         # and igraph reads `.data`, a memoryview, faster than an array or a new list.
-        if detector == "louvain":
-            return GraphBase.community_multilevel(self.igraph, weights.data, False)
         if detector == "leiden":
             return GraphBase.community_leiden(self.igraph, weights.data, normalize_resolution=True)[
                 0

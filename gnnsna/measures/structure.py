@@ -8,6 +8,7 @@ from gnnsna.graph import Graph
 from gnnsna.measures import centrality
 from gnnsna.measures.clustering import Triangles
 from gnnsna.measures.communities import Network, Overlap, modularity
+from gnnsna.measures.louvain import Louvain
 from gnnsna.measures.ranks import Ranking
 from gnnsna.settings import MeasureSettings
 
@@ -31,6 +32,10 @@ class Structure:
         return Network(self.graph)
 
     @cached_property
+    def louvain(self) -> Louvain:
+        return Louvain(self.graph)
+
+    @cached_property
     def triangles(self) -> Triangles:
         return Triangles(self.graph)
 
@@ -50,11 +55,9 @@ class Structure:
     def jaccard_floor(self) -> float:
         if not self.itself.defined:
             return np.nan
-        detector, seed = self.settings.detector, self.settings.seed
         count = min(FLOOR_SEEDS, max(1, FLOOR_WORK // self.graph.num_arcs))
         partitions = (
-            self.network.communities(self.itself.weights, detector, seed + offset)
-            for offset in range(1, count + 1)
+            self.itself.detect(self.settings.seed + offset) for offset in range(1, count + 1)
         )
         return sum(map(self.overlap, partitions)) / count
 
@@ -75,8 +78,15 @@ class Weighted:
 
     @cached_property
     def communities(self) -> np.ndarray:
-        settings = self.structure.settings
-        return self.structure.network.communities(self.weights, settings.detector, settings.seed)
+        return self.detect(self.structure.settings.seed)
+
+    def detect(self, seed: int) -> np.ndarray:
+        structure, detector = self.structure, self.structure.settings.detector
+        if not self.defined:
+            return np.arange(structure.graph.num_nodes)
+        if detector == "louvain":
+            return structure.louvain(self.weights, seed)
+        return structure.network.communities(self.weights, detector, seed)
 
     @cached_property
     def centralities(self) -> np.ndarray:

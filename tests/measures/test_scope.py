@@ -131,7 +131,21 @@ def test_tau_equals_scipy_with_ties(seed, count, levels):
     assert Ranking(x).tau(y) == pytest.approx(kendalltau(x[top], y[top]).statistic, nan_ok=True)
 
 
-@pytest.mark.parametrize("detector", DETECTORS)
+@pytest.mark.parametrize("seed", range(4))
+def test_louvain_is_as_good_as_igraphs_and_no_merger_improves_it(seed):
+    graph, vectors = messy(seed, 600)
+    snapshot = next(Scope(graph, None, MeasureSettings()).snapshots(vectors[None], None))
+    network, weights = igraph.Graph(600, snapshot.edges.T.tolist()), snapshot.weights.tolist()
+    random.seed(0)
+    theirs = [network.community_multilevel(weights).modularity for _ in range(20)]
+    ours = [network.modularity(snapshot.embedding_graph.detect(s), weights) for s in range(20)]
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=0.005)
+    found = snapshot.communities
+    for a, b in np.unique(found[snapshot.edges], axis=1).T:
+        assert network.modularity(np.where(found == a, b, found), weights) <= ours[0] + 1e-12
+
+
+@pytest.mark.parametrize("detector", ["leiden", "cnm", "label_propagation"])
 def test_communities_are_those_of_igraphs_public_methods(detector):
     edges = np.array(nx.connected_caveman_graph(8, 5).edges).T
     graph = Graph(40, edges).simple
@@ -141,7 +155,6 @@ def test_communities_are_those_of_igraphs_public_methods(detector):
     network, weights = igraph.Graph(40, graph.arcs.T.tolist()), snapshot.weights.tolist()
     random.seed(5)
     expected = {
-        "louvain": lambda: network.community_multilevel(weights),
         "leiden": lambda: network.community_leiden("modularity", weights),
         "cnm": lambda: network.community_fastgreedy(weights).as_clustering(),
         "label_propagation": lambda: network.community_label_propagation(weights),
@@ -261,5 +274,5 @@ def test_the_callers_random_state_is_left_alone():
     random.seed(1)
     expected = igraph.Graph.Erdos_Renyi(20, 0.3).get_edgelist()
     random.seed(1)
-    measured(*messy(0, 40))
+    measured(*messy(0, 40), detector="leiden")
     assert igraph.Graph.Erdos_Renyi(20, 0.3).get_edgelist() == expected
