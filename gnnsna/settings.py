@@ -21,6 +21,7 @@ MEASURE_OF_LOSS = {
     "centrality": "kendall_tau",
 }
 MEASURES = tuple(MEASURE_OF_LOSS.values())
+GRADIENT_LAM = 0.1  # the default with a gradient, where the papers' larger ones cost accuracy
 TASK_WEIGHT_FLOOR = 0.1  # a learned task weight only ever falls, and at 0 nothing is learned
 
 

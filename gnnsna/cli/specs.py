@@ -5,7 +5,14 @@ from typing import Any
 
 from gnnsna.errors import require, require_choice
 from gnnsna.experiment.spec import RunSpec
-from gnnsna.settings import TASK_WEIGHT_FLOOR, TASKS, LossSettings, MeasureSettings, TrainSettings
+from gnnsna.settings import (
+    GRADIENT_LAM,
+    TASK_WEIGHT_FLOOR,
+    TASKS,
+    LossSettings,
+    MeasureSettings,
+    TrainSettings,
+)
 
 Values = dict[str, Any]
 MAX_RUNS = 1_000_000
@@ -134,7 +141,8 @@ def _weight_choices(loss: Values) -> list[list[float]]:
         choices = [weights]
     else:
         equal = count / (count + 1) if count else 0.5
-        lams = as_list(equal if loss["lam"] is None else loss["lam"])
+        default = GRADIENT_LAM if loss["gradient"] else equal
+        lams = as_list(default if loss["lam"] is None else loss["lam"])
         require(
             lams and all(_is_number(lam) and 0 <= lam <= 1 for lam in lams),
             f"loss.lam={loss['lam']} is outside [0, 1]; give a number in it, or a list of them.",

@@ -11,9 +11,8 @@ from gnnsna.errors import require, require_choice
 from gnnsna.library import inputs
 from gnnsna.losses.weights import SimplexWeights, combine
 from gnnsna.measures.scope import Scope, check_differentiable
-from gnnsna.settings import MEASURE_OF_LOSS, TASK_WEIGHT_FLOOR
+from gnnsna.settings import GRADIENT_LAM, MEASURE_OF_LOSS, TASK_WEIGHT_FLOOR
 
-GRADIENT_LAM = 0.1
 NAMES = MEASURE_OF_LOSS | {name: name for name in MEASURE_OF_LOSS.values()}
 
 
