@@ -11,15 +11,16 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from gnnsna.cache import digest, replacing
 from gnnsna.errors import InputError
 from gnnsna.experiment.results_csv import parameters_of
-from gnnsna.experiment.store import RunRecord, Store
+from gnnsna.experiment.store import RunRecord, Store, read_whole
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
@@ -37,6 +38,15 @@ class TrackingError(Exception):
     """MLflow could not be written to. The message holds no credentials."""
 
 
+class Logged(NamedTuple):
+    """What a sync needs to know of one of MLflow's runs."""
+
+    id: str  # of the run folder
+    finished: float
+    mlflow_id: str
+    whole: bool
+
+
 def server_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
@@ -48,7 +58,11 @@ def database(store: Store) -> Path:
 def location(store: Store) -> str:
     """Where the runs go, fit to print."""
     uri = server_uri()
-    return re.sub(r"(?<=//).*@|\?.*", "", uri) if uri else str(database(store))
+    if not uri:
+        return str(database(store))
+    if re.search(r"\?.*@", uri):  # a password with a ?, or a token with an @
+        return "MLFLOW_TRACKING_URI"
+    return re.sub(r"^([\w+]+://)?.*@", r"\1", uri).partition("?")[0]
 
 
 def log_to_active_run(metrics: dict[str, float], step: int) -> None:
@@ -94,6 +108,7 @@ class Sync:
                 self._open()
                 return self._catch_up(recheck)
         except Exception as error:
+            self.experiment = None  # a server may come back with another database
             # A server's errors quote its address, and that can hold credentials.
             cause = type(error).__name__ if server_uri() else str(error).partition("\n")[0]
             raise TrackingError(
@@ -105,10 +120,13 @@ class Sync:
         if self.experiment is not None:
             return
         self.client = client = _connect(self.store)
+        from mlflow.exceptions import MlflowException
+
         if client.get_experiment_by_name(EXPERIMENT) is None:
             artifacts = None if server_uri() else (self.store.root / "mlflow-artifacts").as_uri()
             tags = {"mlflow.experimentKind": "custom_model_development"}
-            client.create_experiment(EXPERIMENT, artifacts, tags)
+            with suppress(MlflowException):  # another machine was first; else the next line fails
+                client.create_experiment(EXPERIMENT, artifacts, tags)
         self.experiment = client.get_experiment_by_name(EXPERIMENT)
         if self.experiment.lifecycle_stage == "deleted":
             client.restore_experiment(self.experiment.experiment_id)
@@ -116,25 +134,29 @@ class Sync:
     def _catch_up(self, recheck: bool) -> int:
         name = digest(location(self.store), self.experiment.creation_time)
         path = self.store.root / f".mlflow-{name}.journal"
-        recheck = recheck or not path.exists()
-        lines = [] if recheck else path.read_text().split("\n")
+        listed: dict[str, list[Logged]] | None = None
+        if recheck or not path.exists():
+            listed = {}
+            for run in self._search():
+                listed.setdefault(run.id, []).append(run)
+            with replacing(path) as draft:  # if this sync is cut short, the next looks for these
+                draft.write_text("".join(f"{run_id} {BEGUN}\n" for run_id in sorted(listed)))
+        lines = path.read_text().split("\n")
         journal = dict(line.split(" ") for line in lines if line.count(" ") == 1)
-        listed: dict[str, list[Any]] = {}
-        for run in self._search() if recheck else ():
-            listed.setdefault(run.data.tags.get(ID_TAG), []).append(run)
         logged = 0
         with path.open("a", buffering=1) as file:
-            if recheck:  # if this sync is cut short, the next still knows to look for these
-                file.write("".join(f"\n{run_id} {BEGUN}" for run_id in listed if run_id) + "\n")
             for run_id, stamp in sorted(self.store.stamps().items(), key=lambda item: item[1]):
                 if journal.get(run_id) == str(stamp) or run_id in self.unreadable:
                     continue
-                found = listed.get(run_id, [])
-                if run_id in journal:
-                    found = list(self._search(f"tags.`{ID_TAG}` = '{run_id}'"))
-                file.write(f"\n{run_id} {BEGUN}\n")
                 try:
-                    logged += self._log(self.store.record(run_id), found)
+                    record = self.store.record(run_id)
+                    read_whole(self.store.folder(run_id))
+                    found = [] if listed is None else listed.get(run_id, [])
+                    # Other output folders write to a server too, and the journal cannot know.
+                    if listed is None and (run_id in journal or server_uri()):
+                        found = list(self._search(f"tags.`{ID_TAG}` = '{run_id}'"))
+                    file.write(f"\n{run_id} {BEGUN}\n")
+                    logged += self._log(record, found)
                 except InputError as error:
                     self.unreadable.add(run_id)
                     self.say(str(error))
@@ -142,55 +164,80 @@ class Sync:
                     file.write(f"{run_id} {stamp}\n")
         return logged
 
-    def _search(self, condition: str = "") -> Iterator[Any]:
+    def _search(self, condition: str = "") -> Iterator[Logged]:
         token = None
         while True:
             page = self.client.search_runs(
                 [self.experiment.experiment_id], condition, page_token=token
             )
-            yield from page
+            for run in page:
+                tags, whole = run.data.tags, run.info.status == "FINISHED"
+                if ID_TAG in tags and FINISHED_TAG in tags:
+                    yield Logged(tags[ID_TAG], float(tags[FINISHED_TAG]), run.info.run_id, whole)
             if not (token := page.token):
                 return
 
-    def _log(self, record: RunRecord, found: list[Any]) -> bool:
-        """`found` are MLflow's runs with this id: finished, cut short, or from before a rerun."""
-        from mlflow.entities import Metric, Param
+    def _log(self, record: RunRecord, found: list[Logged]) -> bool:
+        """`found` are MLflow's runs with this id: whole, cut short, or of another training.
 
-        client, run = self.client, None
-        for candidate in found:
-            if run is None and candidate.data.tags[FINISHED_TAG] == str(record.finished):
-                run = candidate
-            else:
-                client.delete_run(candidate.info.run_id)
-        end = round(record.finished * 1000)
-        points = _points(record, self.store)
-        parameters = parameters_of(record)
-        if run is None:
-            name = "{dataset} {model} {loss} lam={lam:g} split={split} seed={seed}"
-            run = client.create_run(
+        The latest training stays, so two folders that share a server do not undo each other.
+        """
+        usable = [
+            run
+            for run in found
+            if run.finished == record.finished or (run.whole and run.finished > record.finished)
+        ]
+        kept = max(usable, key=lambda run: (run.finished, run.whole), default=None)
+        if missing := not (kept and kept.whole):
+            self._write(record, kept.mlflow_id if kept else None)
+        for run in found:
+            if run is not kept and run.finished <= (kept or record).finished:
+                self.client.delete_run(run.mlflow_id)
+        return missing
+
+    def _write(self, record: RunRecord, begun: str | None) -> None:
+        from mlflow.entities import Metric, Param
+        from mlflow.exceptions import MlflowException
+
+        client, end = self.client, round(record.finished * 1000)
+        points, parameters = _points(record, self.store), parameters_of(record)
+        name = "{dataset} {model} {loss} lam={lam:g} split={split} seed={seed}"
+        run = (
+            client.get_run(begun)
+            if begun
+            else client.create_run(
                 self.experiment.experiment_id,
                 start_time=end - round(record.seconds * 1000),
                 tags={ID_TAG: record.id, FINISHED_TAG: str(record.finished)},
                 run_name=name.format_map(parameters),
             )
-        elif run.info.status == "FINISHED":
-            return False
+        )
         run_id = run.info.run_id
         there = {
             (key, point.step)
             for key in run.data.metrics
             for point in client.get_metric_history(run_id, key)
         }
-        client.log_batch(
-            run_id,
-            metrics=[Metric(k, v, end, step) for k, step, v in points if (k, step) not in there],
-            params=[Param(_key(k), str(v)) for k, v in parameters.items() if v is not None],
-        )
+        try:
+            client.log_batch(
+                run_id,
+                metrics=[
+                    Metric(k, v, end, step) for k, step, v in points if (k, step) not in there
+                ],
+                params=[Param(_key(k), str(v)) for k, v in parameters.items() if v is not None],
+            )
+        except MlflowException as error:  # one such run must not hold up all that follow it
+            if error.error_code != "INVALID_PARAMETER_VALUE":
+                raise
+            client.set_terminated(run_id, "FAILED", end)
+            raise InputError(
+                f"MLflow refuses a name or value of run {record.id}; give its own measures and "
+                "arguments short, plain names."
+            ) from None
         figure = self.store.folder(record.id) / "curves.png"
         if figure.exists():
             client.log_artifact(run_id, str(figure))
         client.set_terminated(run_id, end_time=end)
-        return True
 
 
 def _points(record: RunRecord, store: Store) -> list[tuple[str, int, float]]:

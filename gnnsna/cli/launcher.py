@@ -17,10 +17,18 @@ from gnnsna.experiment.runner import run, say
 
 def job(_config: DictConfig) -> None:
     sys.path.append(str(Path.cwd()))
-    command = read_command(list(HydraConfig.get().overrides.task))
+    own = HydraConfig.get()
+    overrides = list(own.overrides.task)
+    # Named, so that a config that rests on the user's files is not served from the cache.
+    sources = [s for s in own.runtime.config_sources if s.provider.endswith("command-line")]
+    if sources:
+        overrides.append(f"hydra.searchpath={[f'file://{s.path}' for s in sources]}")
+    command = read_command(overrides)
     keep = "none" if command.options.keep == "auto" else command.options.keep
-    if failures := run(command.specs, replace(command.options, keep=keep)).failures:
-        raise RuntimeError(f"{len(failures)} runs failed: {next(iter(failures.values()))}")
+    outcome = run(command.specs, replace(command.options, keep=keep))
+    for failed in (each for each in outcome.runs if each.id in outcome.failures):
+        count, reason = len(outcome.failures), outcome.failures[failed.id]
+        raise RuntimeError(f"{count} of a job's runs failed, first {failed.spec}: {reason}")
 
 
 def launch(argv: list[str], overrides: list[str]) -> int:
@@ -35,7 +43,14 @@ def launch(argv: list[str], overrides: list[str]) -> int:
         own = [w for w in overrides if not w.lstrip("+").startswith("hydra") or "searchpath" in w]
         output_dir = read_command(own).options.output_dir
     sys.argv[1:] = argv
-    hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    status = 0
+    try:
+        hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    except SystemExit as stop:  # Hydra has printed why
+        status = 1 if stop.code else 0
     if launchers:
-        say(f"The jobs have finished. `gnnsna sync {output_dir}` brings their runs into MLflow.")
-    return 0
+        ending = (
+            "Not every job succeeded; repeat the command" if status else "The jobs have finished"
+        )
+        say(f"{ending}. `gnnsna sync {output_dir}` brings the finished runs into MLflow.")
+    return status

@@ -1,12 +1,11 @@
 """MLflow follows the store from its own process, so a slow or dead server never holds training."""
 
 import gc
-import multiprocessing
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from multiprocessing.process import BaseProcess
 from typing import Self
 
-from gnnsna.experiment.children import become_child
+from gnnsna.experiment.children import start_child
 from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import Store
 from gnnsna.tracking import Sync, TrackingError
@@ -15,7 +14,6 @@ PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 2, 30
 
 
 def _follow(store: Store, pipe: Connection) -> None:
-    become_child()
     gc.set_threshold(50_000)  # MLflow makes several objects for each point
     sync, last, failing = Sync(store, say), False, False
     while True:
@@ -41,10 +39,9 @@ class Publisher:
 
     def start(self) -> None:
         if self.enabled:
-            context = multiprocessing.get_context("spawn")
-            receiver, self.pipe = context.Pipe(duplex=False)
-            self.process = context.Process(target=_follow, args=(self.store, receiver), daemon=True)
-            self.process.start()
+            receiver, self.pipe = Pipe(duplex=False)
+            self.process = start_child(_follow, self.store, receiver)
+            receiver.close()
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self.process is None:
@@ -53,6 +50,8 @@ class Publisher:
         try:
             if error_type is None:
                 self.process.join()
+                if self.process.exitcode:
+                    say("The process that writes to MLflow died; `gnnsna sync` catches up.")
         finally:
             self.process.kill()
             self.process.join()

@@ -1,13 +1,14 @@
 """`gnnsna sync`: bring run folders, from anywhere, into one store, its results.csv and MLflow."""
 
 import argparse
+import re
 import shutil
 from pathlib import Path
 
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.results_csv import update_results_csv
 from gnnsna.experiment.runner import say
-from gnnsna.experiment.store import RECORD, Store, read_history, read_record
+from gnnsna.experiment.store import RECORD, Store, read_whole
 from gnnsna.tracking import Sync, TrackingError, location
 
 
@@ -18,9 +19,9 @@ def _import_runs(source: Path, store: Store) -> int:
     unreadable = 0
     for folder in sorted(path.parent for path in records):
         try:
-            run_id = read_record(folder).id
-            if run_id not in store:
-                read_history(folder)
+            run_id = read_whole(folder).id
+            require(re.fullmatch(r"\w+", str(run_id)), f"{folder} has a bad id; copy it again.")
+            if not store.has_whole(run_id):
                 with store.adding(run_id) as draft:
                     for file in filter(Path.is_file, folder.iterdir()):
                         shutil.copyfile(file, draft / file.name)
@@ -41,7 +42,8 @@ def main(argv: list[str]) -> int:
     store = Store(arguments.output_dir.removeprefix("output_dir="))
     unreadable = sum(_import_runs(source, store) for source in arguments.sources)
     require(store.runs.is_dir(), f"{store.root} has no runs/; name an output_dir, or use --from.")
-    update_results_csv(store, lambda _: None)  # the sync names the same unreadable runs
+    # Every row is read again. The sync below names the runs that cannot be.
+    update_results_csv(store, lambda _: None, rewritten=store.stamps())
     sync = Sync(store, say)
     try:
         logged = sync(recheck=True)

@@ -1,6 +1,7 @@
 """`gnnsna ui`: MLflow's pages for the runs of an output_dir, on this machine only."""
 
 import argparse
+import socket
 
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.runner import say
@@ -19,6 +20,12 @@ def main(argv: list[str]) -> int:
         f"MLFLOW_TRACKING_URI sends runs to {location(store)}; look there, or unset it.",
     )
     require(store.ids(), f"{store.root} has no runs; train first, or name another output_dir.")
+    try:  # or the address printed would lead to another program
+        socket.create_server(("127.0.0.1", arguments.port)).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"Cannot use port {arguments.port} ({error}); choose another --port."
+        ) from error
     try:
         return serve_ui(store, arguments.port, say)
     except TrackingError as error:

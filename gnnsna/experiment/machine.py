@@ -1,8 +1,10 @@
 """The cores, GPUs and memory at hand, and setting a process up to use its share."""
 
 import ctypes
+import math
 import os
 import platform
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,10 +16,23 @@ from gnnsna.errors import require
 from gnnsna.experiment.options import RunOptions
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's parameters
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _limits(name: str) -> Iterator[list[int]]:
+    """What a container or a scheduler has set, on this process's cgroups or above them."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controller, group = line.split(":", 2)
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # absent, or "max"
+                yield [int(n) for n in (CGROUPS / controller / folder / name).read_text().split()]
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quotas = [math.ceil(quota / period) for quota, period in _limits("cpu.max")]
+    return min(own, int(os.environ.get("SLURM_CPUS_PER_TASK") or own), *quotas)
 
 
 def devices_for(options: RunOptions) -> list[str]:
@@ -35,18 +50,23 @@ def devices_for(options: RunOptions) -> list[str]:
 def free_bytes(device: str) -> int:
     if device != "cpu":
         return torch.cuda.mem_get_info(device)[0]
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit, where there is one
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free
+    limits = [
+        limit for name in ("memory.max", "memory.limit_in_bytes") for (limit,) in _limits(name)
+    ]
+    return min([psutil.virtual_memory().available, *limits])
+
+
+def make_deterministic() -> None:
+    """Before the process first uses a GPU, because cuBLAS reads its setting once."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
 
 
 def set_up_process(threads: int, deterministic: bool) -> None:
     torch.set_num_threads(threads)
     threadpool_limits(threads)
     if deterministic:
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True)
+        make_deterministic()
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is unmapped when freed, and paged in again the next epoch.
         libc = ctypes.CDLL(None)

@@ -23,6 +23,8 @@ class RunOptions:
             f"device={self.device} is unknown; choose from auto, cpu, cuda, cuda:N.",
         )
         require_choice("keep", self.keep, ("auto", "none", "best", "epochs"))
+        seconds = self.checkpoint_seconds
+        require(seconds >= 0, f"checkpoint_seconds={seconds}: use 0 or more.")
         for key in ("workers", "batch_size"):
             value = getattr(self, key)
             require(value is None or 1 <= value <= 1024, f"{key}={value}: use 1 to 1024, or null.")

@@ -1,18 +1,18 @@
 """Runs -> batches, sized from the memory. Whatever cannot work is refused before any training."""
 
-import json
 import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from gnnsna.cache import digest
-from gnnsna.errors import require
+from gnnsna.errors import InputError
 from gnnsna.experiment.identity import Run
-from gnnsna.experiment.machine import free_bytes
+from gnnsna.experiment.machine import free_bytes, is_out_of_memory
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.problems import dataset_key, problem_key, problem_of
+from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import Store
 from gnnsna.measures.scope import check_differentiable, check_extras
 from gnnsna.training.members import Member
@@ -61,18 +61,36 @@ def _batches(groups: list[list[Run]], size: int) -> list[Batch]:
     ]
 
 
-def _interrupted(waiting: dict[str, Run], store: Store) -> list[Batch]:
-    """The batches that have a checkpoint, as they were. Their runs leave `waiting`."""
-    batches = []
-    for listing in sorted(store.checkpoints.glob("[!.]*.json")):
-        with suppress(FileNotFoundError):  # another command has just finished it
-            ids = json.loads(listing.read_text())
-            if all(run_id in waiting for run_id in ids):
-                batches.append(Batch([waiting.pop(run_id) for run_id in ids]))
-            elif all(run_id in store for run_id in ids):
-                listing.with_suffix(".safetensors").unlink(missing_ok=True)
-                listing.unlink()
+def _interrupted(waiting: dict[str, Run], stored: Sequence[Run], store: Store) -> list[Batch]:
+    """The batches that have a checkpoint, as they were. Their runs leave `waiting`.
+
+    One that was stopped while saving has some of its runs stored.
+    """
+    batches, free = [], waiting | {run.id: run for run in stored}
+    for _, ids in store.checkpointed():
+        if free.keys() >= set(ids) and waiting.keys() & ids:
+            batches.append(Batch([free.pop(run_id) for run_id in ids]))
+            for run_id in ids:
+                waiting.pop(run_id, None)
     return batches
+
+
+def _problem_that_fits(spec: RunSpec) -> Problem:
+    try:
+        return problem_of(spec, "cpu")
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        asked = re.search(r"allocate (\d+) bytes", str(error))
+        size = max(int(asked[1]) if asked else 0, free_bytes("cpu"))
+        raise _too_large(spec, f"over {size / 2**30:.1f}", "cpu") from error
+
+
+def _too_large(spec: RunSpec, gigabytes: str, device: str) -> InputError:
+    return InputError(
+        f"{spec} needs {gigabytes} GB and {device} has {free_bytes(device) / 2**30:.1f} GB free; "
+        "use a narrower model, a smaller graph or another device."
+    )
 
 
 def estimate_bytes(problem: Problem, keep: str) -> tuple[int, int]:
@@ -88,9 +106,15 @@ def estimate_bytes(problem: Problem, keep: str) -> tuple[int, int]:
     return BYTES_PER_ARC * graph.num_arcs + 12 * feature_floats, 4 * floats
 
 
-def make_plan(runs: Sequence[Run], store: Store, options: RunOptions, devices: list[str]) -> Plan:
+def make_plan(
+    runs: Sequence[Run],
+    stored: Sequence[Run],
+    store: Store,
+    options: RunOptions,
+    devices: list[str],
+) -> Plan:
     waiting = {run.id: run for run in runs}
-    resumed = [] if options.force else _interrupted(waiting, store)
+    resumed = [] if options.force else _interrupted(waiting, stored, store)
     groups: dict[str, dict[str, list[Run]]] = {}
     for run in waiting.values():
         problems = groups.setdefault(dataset_key(run.spec), {})
@@ -105,13 +129,10 @@ def make_plan(runs: Sequence[Run], store: Store, options: RunOptions, devices: l
         check_extras(spec.measures.extra)
         if spec.loss.gradient:
             check_differentiable(spec.measures, Member(spec.seed, spec.loss).loss_measures)
-        problem = problem_of(spec, "cpu")
+        problem = _problem_that_fits(spec)
         shared, each = estimate_bytes(problem, options.keep)
-        require(
-            shared + each <= free,
-            f"{spec} needs about {(shared + each) / 2**30:.1f} GB and {device} has "
-            f"{free / 2**30:.1f} GB free; use a narrower model, a smaller graph or another device.",
-        )
+        if shared + each > free:
+            raise _too_large(spec, f"about {(shared + each) / 2**30:.1f}", device)
         problem.make_view(device)  # cached here, with all the cores, for the workers to read
         if device == "cpu":
             workers = max(1, min(workers, free // (shared + each + WORKER_BYTES)))

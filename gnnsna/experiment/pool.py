@@ -3,27 +3,25 @@
 The standard library's pools cannot tell which task killed a worker, and give up on all of them.
 """
 
-import multiprocessing
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection, Pipe, wait
 
-from gnnsna.experiment.children import become_child
+from gnnsna.experiment.children import start_child
 from gnnsna.experiment.events import Event, Failed, Note, Saved
 from gnnsna.experiment.machine import core_count, set_up_process
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.plan import Batch, Plan
 from gnnsna.experiment.worker import work
 
-DEATHS_FORGIVEN = 1  # for a batch of one trajectory; a larger one is halved instead
+DEATHS_FORGIVEN = 1  # then a batch is halved, until the run at fault is alone
 Listener = Callable[[int, Event], None]  # a worker's slot, and what it reports
 
 
 def _serve(pipe: Connection, device: str, threads: int, options: RunOptions) -> None:
-    become_child()
     set_up_process(threads, options.deterministic)
     with suppress(EOFError, ConnectionError):
         while True:
@@ -37,12 +35,9 @@ def _serve(pipe: Connection, device: str, threads: int, options: RunOptions) -> 
 
 class _Worker:
     def __init__(self, slot: int, plan: Plan, options: RunOptions) -> None:
-        context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork
-        self.pipe, other_end = context.Pipe()
+        self.pipe, other_end = Pipe()
         threads = max(1, core_count() // len(plan.devices))
-        arguments = (other_end, plan.devices[slot], threads, options)
-        self.process = context.Process(target=_serve, args=arguments, daemon=True)
-        self.process.start()
+        self.process = start_child(_serve, other_end, plan.devices[slot], threads, options)
         other_end.close()
         self.batch: Batch | None = None
         self.settled: set[str] = set()
@@ -106,9 +101,10 @@ def _bury(worker: _Worker, report: Callable[[Event], None]) -> list[Batch]:
     rest = replace(worker.batch, runs=[r for r in worker.batch.runs if r.id not in worker.settled])
     if not rest.runs:
         return []
-    if rest.halves() or rest.deaths < DEATHS_FORGIVEN:
+    forgiven = rest.deaths < DEATHS_FORGIVEN  # whole, it can go on from its checkpoint
+    if again := [rest] if forgiven else rest.halves():
         report(Note(f"Trying {rest.runs[0].spec} again: {cause}."))
-        return rest.halves() or [replace(rest, deaths=rest.deaths + 1)]
+        return [replace(batch, deaths=rest.deaths + 1) for batch in again]
     for run in rest.runs:
-        report(Failed(run.id, f"{cause}, twice; it may need more memory."))
+        report(Failed(run.id, f"{cause}, repeatedly; it may need more memory."))
     return []

@@ -3,7 +3,8 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -41,28 +42,47 @@ def _row(record: RunRecord) -> dict[str, Any]:
     return {name: as_text(value) for name, value in row.items()}
 
 
+def _lines(path: Path) -> Iterator[list[str]]:
+    if path.exists():
+        with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+            yield from csv.reader(file)
+
+
 def update_results_csv(
     store: Store, say: Callable[[str], None], rewritten: Collection[str] = ()
 ) -> None:
-    """Reads only the runs that the file lacks, and those `rewritten`."""
+    """Reads only the runs that the file lacks, those written since, and those `rewritten`.
+
+    The old rows stream through, so that memory does not grow with the store.
+    """
     path = store.root / "results.csv"
     with FileLock(store.root / ".results.lock"):
-        ids = store.stamps()
-        old: list[dict[str, Any]] = []
-        if path.exists():
-            with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-                old = list(csv.DictReader(file, restkey="unnamed"))
-        rows = {r["id"]: r for r in old if r.get("id") in ids and r["id"] not in rewritten}
-        kept = len(rows)
-        for run_id in sorted(ids.keys() - rows.keys(), key=ids.__getitem__):
+        stamps = store.stamps()
+        written = path.stat().st_mtime_ns if path.exists() else 0
+        lines = _lines(path)
+        header = next(lines, [])
+        header = header if "id" in header else []  # not ours any more: made anew
+        ids = [
+            row[header.index("id")] if header and len(row) == len(header) else "" for row in lines
+        ]
+        kept = {
+            run_id: place
+            for place, run_id in enumerate(ids)
+            if run_id in stamps and stamps[run_id] <= written and run_id not in rewritten
+        }
+        rows = []
+        for run_id in sorted(stamps.keys() - kept.keys(), key=lambda name: (stamps[name], name)):
             try:
-                rows[run_id] = _row(store.record(run_id))
+                rows.append(_row(store.record(run_id)))
             except InputError as error:
                 say(str(error))
-        if len(rows) == kept == len(old):
+        if not rows and len(kept) == len(ids):
             return
-        columns = dict.fromkeys([*LEADING_COLUMNS, *(key for r in rows.values() for key in r)])
+        new = dict.fromkeys(key for row in rows for key in row if key not in header)
+        columns, places = [*header, *new], set(kept.values())
         with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, columns)
-            writer.writeheader()
-            writer.writerows(rows.values())
+            writer = csv.writer(file)
+            writer.writerow(columns)
+            old = (row for place, row in enumerate(_lines(path), -1) if place in places)
+            writer.writerows(row + [""] * len(new) for row in old)
+            writer.writerows([row.get(name) for name in columns] for row in rows)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -12,10 +13,10 @@ from gnnsna.experiment.identity import Run, code_digest
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.problems import dataset_key, dataset_of, forget_loaded
 from gnnsna.experiment.spec import RunSpec
-from gnnsna.experiment.store import Store
+from gnnsna.experiment.store import KEPT_FILE, Store, flatten
 
-# The file by which a stored run is known to have kept its artifacts.
-KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
+if TYPE_CHECKING:
+    from gnnsna.experiment.plan import Plan
 
 
 @dataclass
@@ -52,14 +53,18 @@ def run(
 
     forget_loaded()  # a user's files may have changed since the last call
     runs, notes = _identify(specs)
-    pending = [run for run in runs if not _is_stored(run, store, options)]
-    outcome = Outcome(runs, skipped=len(runs) - len(pending))
+    stored, pending = list[Run](), list[Run]()
+    for each in runs:
+        (stored if _is_stored(each, store, options) else pending).append(each)
+    outcome = Outcome(runs, skipped=len(stored))
     plan = None
     if pending or options.device.startswith("cuda"):
-        from gnnsna.experiment import machine, pool  # these import torch
+        from gnnsna.experiment import machine  # these import torch
         from gnnsna.experiment.plan import make_plan
 
-        plan = make_plan(pending, store, options, machine.devices_for(options))
+        if options.deterministic:
+            machine.make_deterministic()
+        plan = make_plan(pending, stored, store, options, machine.devices_for(options))
     try:
         store.runs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -74,39 +79,61 @@ def run(
         tell(
             f"Skipping {outcome.skipped} of {len(runs)} runs: already finished (force=true reruns)."
         )
-    if plan is None or not plan.batches:
-        return outcome
+    if plan is not None and plan.batches:
+        _train(plan, pending, options, outcome, tell, on_saved, quiet)
+    store.remove_spent_checkpoints({run.id for run in outcome.finished})
+    return outcome
+
+
+def _train(
+    plan: "Plan",
+    pending: Sequence[Run],
+    options: RunOptions,
+    outcome: Outcome,
+    tell: Callable[[str], None],
+    on_saved: Callable[[str], None],
+    quiet: bool,
+) -> None:
+    from gnnsna.experiment.pool import run_plan
+
     if len(plan.devices) > 1:
         forget_loaded()  # the workers load their own
-
-    spec_of = {run.id: run.spec for run in pending}
+    unsettled = {run.id: run.spec for run in pending}
+    namesakes: dict[str, list[RunSpec]] = {}
+    for run in outcome.runs:
+        namesakes.setdefault(str(run.spec), []).append(run.spec)
     under_way: dict[int, float] = {}
-    done = 0
     with _progress_bar(len(pending), quiet) as bar:
 
         def listen(slot: int, event: Event) -> None:
-            nonlocal done
             match event:
                 case Progress(runs=amount):
                     under_way[slot] = amount
                 case Note(text=text):
                     tell(text)
-                case Saved(record=record):
+                # A resumed batch may hold runs that were stored already.
+                case Saved(record=record) if unsettled.pop(record.id, None):
+                    under_way[slot] = 0
                     for note in record.notes:
                         tell(note)
                     on_saved(record.id)
-                case Failed(run_id=run_id, reason=reason):
+                case Failed(run_id=run_id, reason=reason) if spec := unsettled.pop(run_id, None):
+                    under_way[slot] = 0
                     outcome.failures[run_id] = reason
-                    say(f"Failed: {spec_of[run_id]}: {reason}")
-            if isinstance(event, Saved | Failed):
-                done += 1
-                under_way[slot] = 0
+                    say(f"Failed: {_set_apart(spec, namesakes[str(spec)])}: {reason}")
+            done = len(pending) - len(unsettled)
             bar.set_description_str(f"{done}/{len(pending)} runs", refresh=False)
             bar.n = min(len(pending), done + sum(under_way.values()))
             bar.update(0)
 
-        pool.run_plan(plan, options, listen)
-    return outcome
+        run_plan(plan, options, listen)
+
+
+def _set_apart(spec: RunSpec, namesakes: Sequence[RunSpec]) -> str:
+    """A run's name, and the settings that tell it from the sweep's others of that name."""
+    own, others = flatten(spec.to_dict()), [flatten(other.to_dict()) for other in namesakes]
+    swept = [key for key in own if any(other.get(key) != own[key] for other in others)]
+    return " ".join([str(spec), *(f"{key}={own[key]}" for key in swept)])
 
 
 def _progress_bar(runs: int, quiet: bool) -> tqdm:
@@ -136,4 +163,4 @@ def _identify(specs: Sequence[RunSpec]) -> tuple[list[Run], list[str]]:
 
 def _is_stored(run: Run, store: Store, options: RunOptions) -> bool:
     kept = options.keep == "none" or (store.folder(run.id) / KEPT_FILE[options.keep]).exists()
-    return not options.force and run.id in store and kept
+    return not options.force and kept and store.has_whole(run.id)

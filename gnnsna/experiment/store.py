@@ -9,7 +9,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,10 @@ from gnnsna.errors import InputError, require
 
 FORMAT_VERSION = 1
 RECORD, HISTORY = "run.json", "history.csv"
+# The file by which a stored run is known to have kept its artifacts.
+KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
 ABANDONED_AFTER_SECONDS = 3600
+_DRAFT_FILES = "." + "[0-9a-f]" * 32 + ".*"  # as `replacing` names them
 
 # For each metric, its steps and its values. NaN is an undefined measure.
 History = dict[str, tuple[np.ndarray, np.ndarray]]
@@ -84,6 +87,18 @@ def read_record(folder: Path) -> RunRecord:
         raise not_whole(folder, error) from error
 
 
+def read_whole(folder: Path) -> RunRecord:
+    """The record, once it is known that no copy or full disk has cut the history short."""
+    record = read_record(folder)
+    try:
+        lines = (folder / HISTORY).read_bytes().count(b"\n")
+    except OSError as error:
+        raise not_whole(folder, error) from error
+    if lines < record.epochs + 2:  # the header, and epoch 0
+        raise not_whole(folder, f"{HISTORY} is cut short")
+    return record
+
+
 def read_history(folder: Path) -> History:
     history = {}
     try:
@@ -110,6 +125,12 @@ def write_run(folder: Path, record: RunRecord, history: History) -> None:
         csv.writer(file).writerows([["epoch", *history], *rows])
 
 
+def _marks_last(file: Path) -> int:
+    """A file whose presence vouches for others arrives after them."""
+    marks = [*KEPT_FILE.values(), RECORD]
+    return marks.index(file.name) if file.name in marks else -1
+
+
 class Store:
     """The runs under one `output_dir`. A folder appears whole, by a rename, or not at all."""
 
@@ -125,6 +146,13 @@ class Store:
     def __contains__(self, run_id: str) -> bool:
         return (self.folder(run_id) / RECORD).exists()
 
+    def has_whole(self, run_id: str) -> bool:
+        try:
+            read_whole(self.folder(run_id))
+        except InputError:
+            return False
+        return True
+
     def stamps(self) -> dict[str, int]:
         """For each run, a number that changes when the run is written again."""
         stamps = {}
@@ -137,7 +165,11 @@ class Store:
         return sorted(self.stamps())
 
     def record(self, run_id: str) -> RunRecord:
-        return read_record(self.folder(run_id))
+        folder = self.folder(run_id)
+        record = read_record(folder)
+        # Under a second name, the run would be counted twice.
+        require(record.id == run_id, f"{folder} holds run {record.id}; rename it so, or move it.")
+        return record
 
     def history(self, run_id: str) -> History:
         return read_history(self.folder(run_id))
@@ -161,15 +193,31 @@ class Store:
                 folder = self.folder(run_id)
                 if not folder.is_dir():
                     raise
-                replace = replace or run_id not in self  # a copy that was cut short
-                for file in sorted(draft.iterdir(), key=lambda file: file.name == RECORD):
+                replace = replace or not self.has_whole(run_id)
+                for file in sorted(draft.iterdir(), key=_marks_last):
                     if replace or not (folder / file.name).exists():
                         file.replace(folder / file.name)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
     def remove_abandoned_drafts(self) -> None:
-        for draft in self.drafts.glob("*"):
+        files = [*self.root.glob(_DRAFT_FILES), *self.checkpoints.glob(_DRAFT_FILES)]
+        for draft in [*self.drafts.glob("*"), *files]:
             with suppress(FileNotFoundError):  # its writer has just finished
                 if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                    shutil.rmtree(draft, ignore_errors=True)
+                    (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
+
+    def checkpointed(self) -> Iterator[tuple[Path, list[str]]]:
+        """Each checkpoint's listing, and the runs that it names."""
+        for listing in sorted(self.checkpoints.glob("[!.]*.json")):
+            with suppress(FileNotFoundError, ValueError):  # just finished, or copied in part
+                yield listing, json.loads(listing.read_text())
+
+    def remove_checkpoint(self, path: Path) -> None:
+        for suffix in (".safetensors", ".json"):
+            path.with_suffix(suffix).unlink(missing_ok=True)
+
+    def remove_spent_checkpoints(self, finished: Container[str]) -> None:
+        for listing, ids in self.checkpointed():
+            if all(run_id in finished for run_id in ids):
+                self.remove_checkpoint(listing)

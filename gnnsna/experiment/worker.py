@@ -1,13 +1,13 @@
 """Training one batch, from its checkpoint if it has one, and saving its runs."""
 
-import errno
 import json
 import time
 import traceback
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
+from safetensors import SafetensorError
 
 from gnnsna.cache import replacing
 from gnnsna.errors import InputError, require
@@ -27,8 +27,20 @@ from gnnsna.training.results import results_of
 PROGRESS_SECONDS = 0.2
 
 
+class CannotStore(OSError):
+    """A full disk, or the like: it would fail every run, so the command stops."""
+
+
+@contextmanager
+def _storing(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:  # NumPy's, on a full disk, has no errno
+        raise CannotStore(f"Cannot write to {store.root} ({error.strerror or error})") from error
+
+
 def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None:
-    """Reports each run as saved or failed. Only a full disk, which would fail them all, raises."""
+    """Reports each run as saved or failed. Only CannotStore is raised."""
     settled = set()
 
     def relay(event: Event) -> None:
@@ -39,15 +51,16 @@ def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None
     try:
         _train(batch, device, options, relay)
         return
+    except CannotStore:
+        raise
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        out_of_memory = is_out_of_memory(error)
+        out_of_memory, shared = is_out_of_memory(error), isinstance(error, InputError)
         reason = "out of memory" if out_of_memory else _describe(error)
     # Outside the handler, whose traceback would hold the failed batch's tensors.
     rest = Batch([run for run in batch.runs if run.id not in settled])
-    if out_of_memory and rest.halves():
-        report(Note("Out of memory: training smaller batches."))
+    if not shared and rest.halves():  # until it fits, or the run at fault is alone
+        if out_of_memory:
+            report(Note("Out of memory: training smaller batches."))
         for half in rest.halves():
             work(half, device, options, report)
     else:
@@ -75,10 +88,12 @@ def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> No
     training = Training(problem, members, keep_embeddings=options.keep == "epochs")
     checkpoint = batch.checkpoint(store, options.keep)
     if not options.force and checkpoint.exists():
-        with suppress(FileNotFoundError):  # another command has just finished these runs
+        try:
             load_checkpoint(training, checkpoint)
             report(Note(f"Continuing {first.spec} from epoch {training.epoch}."))
-    _run_epochs(training, batch, checkpoint, options.checkpoint_seconds, report)
+        except (FileNotFoundError, SafetensorError):  # just finished elsewhere, or copied in part
+            report(Note(f"Starting {first.spec} again: its checkpoint cannot be read."))
+    _run_epochs(training, batch, store, options, report)
 
     seconds = (time.perf_counter() - started) / len(batch.runs)
     for place, result in results_of(training):
@@ -90,17 +105,16 @@ def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> No
             versions=versions() | {"device": problem.device.type}, seconds=round(seconds, 3),
             finished=round(time.time(), 3),
         )  # fmt: skip
-        with store.adding(run.id, replace=options.force) as folder:
+        with _storing(store), store.adding(run.id, replace=options.force) as folder:
             write_run(folder, record, result.history)
             if options.keep != "none":
                 write_artifacts(folder, str(run.spec), problem, result)
         report(Saved(record))
-    checkpoint.unlink(missing_ok=True)
-    checkpoint.with_suffix(".json").unlink(missing_ok=True)
+    store.remove_checkpoint(checkpoint)
 
 
 def _run_epochs(
-    training: Training, batch: Batch, checkpoint: Path, checkpoint_seconds: float, report: Report
+    training: Training, batch: Batch, store: Store, options: RunOptions, report: Report
 ) -> None:
     saved = shown = time.perf_counter()
     told = np.zeros(len(batch.runs), bool)
@@ -117,9 +131,11 @@ def _run_epochs(
         if now - shown > PROGRESS_SECONDS:
             shown = now
             report(Progress(len(batch.runs) * training.epoch / training.problem.train.epochs))
-        if now - saved > checkpoint_seconds and not training.finished:
-            checkpoint.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(checkpoint.with_suffix(".json")) as listing:
-                listing.write_text(json.dumps([run.id for run in batch.runs]))
-            save_checkpoint(training, checkpoint)
+        if now - saved > options.checkpoint_seconds and not training.finished:
+            checkpoint = batch.checkpoint(store, options.keep)
+            with _storing(store):
+                checkpoint.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(checkpoint.with_suffix(".json")) as listing:
+                    listing.write_text(json.dumps([run.id for run in batch.runs]))
+                save_checkpoint(training, checkpoint)
             saved = time.perf_counter()
