@@ -4,11 +4,12 @@
 
 Its cluster loader sorts the nodes of G' by METIS part, and its loss applies the original training
 mask to the sorted labels. This script does the same ON PURPOSE, in a loop of its own, so that
-nothing in the package can. It prints a Markdown table.
+nothing in the package can. It prints a Markdown table of means over the seeds.
 """
 
 import argparse
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import torch
 import torch.nn.functional as F
 import yaml
 from torch_geometric.nn import GCNConv
+from torch_geometric.utils import index_sort
 
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.load import load_dataset
@@ -43,10 +45,15 @@ def supervised(dataset: Dataset, graph: Graph, order: np.ndarray, places: np.nda
     return Supervised(features, torch.tensor(graph.induced(order).arcs), places, order[places])
 
 
-def variants(dataset: Dataset, threshold: float) -> dict[str, list[Supervised]]:
+def variants(dataset: Dataset, threshold: float, seed: int) -> dict[str, list[Supervised]]:
     train, stored = dataset.split(0).train, np.arange(dataset.num_nodes)
     second = second_view(dataset.graph, "transitivity", threshold, dataset.num_classes).graph
-    by_part = np.argsort(partition(second, dataset.num_classes + 1), kind="stable")
+    # As PyG's ClusterData and a shuffling ClusterLoader do: an unstable sort, then parts shuffled.
+    parts = dataset.num_classes + 1
+    part, nodes = index_sort(torch.tensor(partition(second, parts)), max_value=parts)
+    by_part = np.concatenate(
+        [nodes[part == p] for p in np.random.default_rng(seed).permutation(parts)]
+    )
     moved = np.flatnonzero(np.isin(by_part, train))
     first = supervised(dataset, dataset.graph, stored, train)
     return {
@@ -85,21 +92,27 @@ def main() -> None:
     if seeds < 2:
         parser.error("--seeds: use 2 or more, for a standard deviation")
     warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
-    print("| Dataset | Training | Test accuracy, % | Labels not for training | Of them, test |")
+    print("| Dataset | Training | Test accuracy, % | Non-training labels used | Of them, test |")
     print("|---|---|---|---|---|")
     for name in ("cora", "citeseer"):
         config = yaml.safe_load((CONF / f"{name}.yaml").read_text())
         dataset = load_dataset(config)
         split = dataset.split(0)
-        for title, views in variants(dataset, config["threshold"]).items():
-            scores = [100 * accuracy_on_test(dataset, views, seed) for seed in range(seeds)]
-            read = views[-1].nodes
+        runs = defaultdict(list)
+        for seed in range(seeds):
+            for title, views in variants(dataset, config["threshold"], seed).items():
+                read = views[-1].nodes
+                held_out, tested = ~np.isin(read, split.train), np.isin(read, split.test)
+                accuracy = 100 * accuracy_on_test(dataset, views, seed)
+                runs[title].append((accuracy, held_out.sum(), tested.sum()))
+        for title, rows in runs.items():
+            accuracies, held_out, tested = np.array(rows).T
             cells = [
                 name.title(),
                 title,
-                f"{np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}",
-                f"{np.isin(read, split.train, invert=True).sum()} of {len(read)}",
-                str(np.isin(read, split.test).sum()),
+                f"{accuracies.mean():.1f} ± {accuracies.std(ddof=1):.1f}",
+                f"{held_out.mean():.0f} of {len(split.train)}",
+                f"{tested.mean():.0f}",
             ]
             print(f"| {' | '.join(cells)} |", flush=True)
 

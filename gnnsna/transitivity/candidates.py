@@ -107,4 +107,4 @@ def _window(ids: np.ndarray, weights: np.ndarray, a: int, enough: float, most: i
     If all started at the first, the first few would reach the cap and the rest stay alone.
     """
     strong = len(ids) - np.searchsorted(weights[::-1], enough)
-    return max(0, min(np.searchsorted(ids, a) - most // 2, strong - most))
+    return max(0, min(int(np.searchsorted(ids, a)) - most // 2, int(strong) - most))

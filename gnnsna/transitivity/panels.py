@@ -5,6 +5,9 @@ next S is W times the matching rows of H, transposed, and W times that panel is 
 next H. Both products run in cache, and the result overwrites the tiles that were just read.
 """
 
+# numba supplies the first argument of an intrinsic itself.
+# mypy: disable-error-code="call-arg"
+
 import math
 from collections.abc import Iterator
 from typing import Any

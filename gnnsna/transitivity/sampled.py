@@ -54,7 +54,7 @@ def _advance(
     for a in range(share, len(z), shares):
         rest, noise = y[a], next_z[a]
         rest[:] = noise[:] = 0
-        variance_of_noise = 0.0
+        variance_of_noise = np.float32(0)
         for arc in range(indptr[a], indptr[a + 1]):
             weight, source, signs = weights[arc], z[indices[arc]], bits[indices[arc]]
             spread = np.float32(weight * np.sqrt(same_node[indices[arc]]))
@@ -68,7 +68,7 @@ def _advance(
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _mean_product(left: np.ndarray, right: np.ndarray) -> float:
+def _mean_product(left: np.ndarray, right: np.ndarray) -> np.floating:
     total = np.float32(0)
     for draw in range(len(left)):
         total += left[draw] * right[draw]
