@@ -247,8 +247,9 @@ def _points(record: RunRecord, store: Store) -> list[tuple[str, int, float]]:
         for step, value in zip(steps.tolist(), values.tolist(), strict=True)
     ]
     # The kept epoch's validation scores get their own prefix: val/accuracy is a curve.
-    finals = {re.sub("^val/", "best/val_", name): v for name, v in record.scores.items()}
-    finals |= {"best/epoch": record.best_epoch}
+    # MLflow sorts its charts by name, and these single points come after the curves.
+    finals = {re.sub("^val/", "val_best/", name): v for name, v in record.scores.items()}
+    finals |= {"val_best/epoch": record.best_epoch}
     finals |= {k: v for k, v in record.facts.items() if "/" in k and not math.isnan(v)}
     return points + [(name, record.best_epoch, float(value)) for name, value in finals.items()]
 
@@ -268,4 +269,5 @@ def serve_ui(store: Store, port: int, say: Callable[[str], None]) -> int:
     }
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--workers", "1"]
     command += ["--port", str(port), "--backend-store-uri", _sqlite_uri(database(store))]
+    command += ["--uvicorn-opts", "--log-level warning"]  # or requests bury the address
     return subprocess.call(command, env=environment, cwd=store.root)

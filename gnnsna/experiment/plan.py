@@ -6,15 +6,19 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from gnnsna.cache import digest
 from gnnsna.errors import InputError
 from gnnsna.experiment.identity import Run
 from gnnsna.experiment.machine import free_bytes, is_out_of_memory
 from gnnsna.experiment.options import RunOptions
-from gnnsna.experiment.problems import dataset_key, problem_key, problem_of
+from gnnsna.experiment.problems import dataset_key, dataset_of, problem_key, problem_of
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import Store
 from gnnsna.measures.scope import check_differentiable, check_extras
+from gnnsna.models.base import Init
+from gnnsna.models.build import build_model
 from gnnsna.training.members import Member
 from gnnsna.training.problem import Problem
 
@@ -75,7 +79,22 @@ def _interrupted(waiting: dict[str, Run], stored: Sequence[Run], store: Store) -
     return batches
 
 
-def _problem_that_fits(spec: RunSpec) -> Problem:
+class _ShapesOnly(Init):
+    def uniform(self, name: str, bound: float, *shape: int) -> torch.nn.Parameter:
+        return torch.nn.Parameter(torch.empty(1, *shape, device="meta"))
+
+
+def _weight_floats(model: torch.nn.Module) -> int:
+    """Weights, gradient, Adam's two moments and the snapshots kept."""
+    return 6 * sum(parameter.numel() for parameter in model.parameters())
+
+
+def _problem_that_fits(spec: RunSpec, device: str) -> Problem:
+    """A problem holds a model, and the weights alone may be too many to make."""
+    if spec.model["_target_"].startswith("gnnsna."):
+        shapes = _ShapesOnly(dataset_of(spec).features.shape[1], 1, [0])
+        if (size := 4 * _weight_floats(build_model(spec.model, shapes))) > free_bytes(device):
+            raise _too_large(spec, f"over {size / 2**30:.1f}", device)
     try:
         return problem_of(spec, "cpu")
     except (RuntimeError, MemoryError) as error:
@@ -96,8 +115,7 @@ def _too_large(spec: RunSpec, gigabytes: str, device: str) -> InputError:
 def estimate_bytes(problem: Problem, keep: str) -> tuple[int, int]:
     """What a batch needs in any case, and what each of its trajectories adds."""
     model, graph, features = problem.single, problem.task.graph, problem.dataset.features
-    # Weights, gradient, Adam's two moments and the snapshots kept.
-    floats = 6 * sum(parameter.numel() for parameter in model.parameters())
+    floats = _weight_floats(model)
     activations = graph.num_nodes * model.floats_per_node + graph.num_arcs * model.floats_per_arc
     floats += activations * (2 if problem.loss.view else 1)
     if keep == "epochs":
@@ -129,7 +147,7 @@ def make_plan(
         check_extras(spec.measures.extra)
         if spec.loss.gradient:
             check_differentiable(spec.measures, Member(spec.seed, spec.loss).loss_measures)
-        problem = _problem_that_fits(spec)
+        problem = _problem_that_fits(spec, device)
         shared, each = estimate_bytes(problem, options.keep)
         if shared + each > free:
             raise _too_large(spec, f"about {(shared + each) / 2**30:.1f}", device)

@@ -43,6 +43,7 @@ def _row(record: RunRecord) -> dict[str, Any]:
 
 
 def _lines(path: Path) -> Iterator[list[str]]:
+    csv.field_size_limit(2**31 - 1)  # a list of feature names can be long
     if path.exists():
         with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
             yield from csv.reader(file)

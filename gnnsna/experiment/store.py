@@ -203,7 +203,7 @@ class Store:
     def remove_abandoned_drafts(self) -> None:
         files = [*self.root.glob(_DRAFT_FILES), *self.checkpoints.glob(_DRAFT_FILES)]
         for draft in [*self.drafts.glob("*"), *files]:
-            with suppress(FileNotFoundError):  # its writer has just finished
+            with suppress(OSError):  # its writer has just finished, or is another user
                 if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                     (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
 

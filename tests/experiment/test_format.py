@@ -1,0 +1,74 @@
+"""format_1/ was written by release 0.1.0. Never regenerate it: later releases must open it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from experiment.sweeping import rows, sweep
+from safetensors.numpy import load_file
+
+from gnnsna.errors import InputError
+from gnnsna.experiment.results_csv import update_results_csv
+from gnnsna.experiment.store import Store
+
+SAMPLE = Store(Path(__file__).with_name("format_1"))
+(ID,) = SAMPLE.ids()
+
+
+@pytest.fixture
+def copy(tmp_path):
+    shutil.copytree(SAMPLE.runs, tmp_path / "runs")
+    return Store(tmp_path)
+
+
+def test_the_sample_opens():
+    record, history, folder = SAMPLE.record(ID), SAMPLE.history(ID), SAMPLE.folder(ID)
+    assert (record.format, record.epochs, record.settings["dataset"]["name"]) == (1, 4, "karate")
+    assert history["graph/modularity"][0].tolist() == [0, 1, 2, 3, 4]
+    assert history["lambda/task"][1][-1] == pytest.approx(record.lambdas["task"])
+    assert np.load(folder / "embeddings.npy", allow_pickle=False).shape == (34, 4)
+    assert sum(each.size for each in load_file(folder / "weights.safetensors").values()) == 150
+
+
+def test_a_new_run_has_the_samples_fields_and_no_pickle(tmp_path):
+    (run,) = sweep(tmp_path, keep="epochs").runs
+    folder = Store(tmp_path).folder(run.id)
+    new, old = (json.loads((f / "run.json").read_text()) for f in (folder, SAMPLE.folder(ID)))
+    assert new.keys() == old.keys(), "raise FORMAT_VERSION, and add a sample"
+    readers = {".npy": np.load, ".safetensors": load_file, ".csv": Path.read_text}
+    for file in set(folder.iterdir()) - {folder / "run.json"}:
+        assert len(readers[file.suffix](file))  # np.load refuses pickles
+
+
+def test_a_later_format_is_refused_by_name(copy):
+    (copy.folder(ID) / "run.json").write_text('{"format": 99}')
+    with pytest.raises(InputError, match="format 99; upgrade"):
+        copy.record(ID)
+
+
+def test_the_table_follows_added_and_deleted_runs(copy):
+    update_results_csv(copy, print)
+    (old,) = rows(copy.root)
+    sweep(copy.root, "task=link")
+    update_results_csv(copy, print)
+    first, second = rows(copy.root)
+    assert old.items() < first.items() and first["test_auc"] == "" != second["test_auc"]
+    shutil.rmtree(copy.folder(ID))
+    update_results_csv(copy, print)
+    assert rows(copy.root) == [second]
+
+
+@pytest.mark.parametrize("damage", ["", "a;b\n1;2\n", "id,x\nnone\n"])
+def test_a_damaged_table_is_made_again(copy, damage):
+    (copy.root / "results.csv").write_text(damage)
+    update_results_csv(copy, print)
+    assert [row["id"] for row in rows(copy.root)] == [ID]
+
+
+def test_a_run_under_a_second_name_is_not_counted_twice(copy):
+    shutil.copytree(copy.folder(ID), copy.runs / f"{ID} (copy)")
+    told = []
+    update_results_csv(copy, told.append)
+    assert len(rows(copy.root)) == 1 and "(copy) holds run" in told[0]
