@@ -11,7 +11,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from gnnsna.experiment.store import RunRecord, Store, read_whole
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
-EXPERIMENT = "gnnsna"
+EXPERIMENT, TUNING_EXPERIMENT = "gnnsna", "gnnsna-tune"
 ID_TAG, FINISHED_TAG = "gnnsna.id", "gnnsna.finished"
 BEGUN = "begun"
 CLIENT_DEFAULTS = {
@@ -92,6 +92,56 @@ def _connect(store: Store) -> Any:
     return MlflowClient(server_uri() or _sqlite_uri(database(store)))
 
 
+@contextmanager
+def _writing(store: Store) -> Iterator[None]:
+    try:
+        with FileLock(store.root / ".mlflow.lock"):
+            yield
+    except Exception as error:
+        # A server's errors quote its address, and that can hold credentials.
+        cause = type(error).__name__ if server_uri() else str(error).partition("\n")[0]
+        raise TrackingError(
+            f"Cannot write to MLflow at {location(store)} ({cause}). The runs are safe in "
+            f"their folders; `gnnsna sync` catches up."
+        ) from None
+
+
+def _experiment(client: Any, store: Store, name: str) -> Any:
+    from mlflow.exceptions import MlflowException
+
+    if client.get_experiment_by_name(name) is None:
+        artifacts = None if server_uri() else (store.root / "mlflow-artifacts").as_uri()
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        with suppress(MlflowException):  # another machine was first; else the next line fails
+            client.create_experiment(name, artifacts, tags)
+    experiment = client.get_experiment_by_name(name)
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    return experiment
+
+
+def log_trial(
+    store: Store, study: str, number: int, parameters: dict[str, Any], score: float
+) -> None:
+    """One run for each trial of `gnnsna tune`, however often its search is resumed."""
+    with _writing(store):
+        from mlflow.entities import Metric, Param
+
+        client, trial = _connect(store), digest(study, number, parameters, score)
+        experiment = _experiment(client, store, TUNING_EXPERIMENT).experiment_id
+        found = client.search_runs([experiment], f"tags.`{ID_TAG}` = '{trial}'")
+        if found and found[0].info.status == "FINISHED":
+            return
+        tags, name = {ID_TAG: trial, "gnnsna.study": study}, f"trial {number + 1}"
+        run = found[0] if found else client.create_run(experiment, tags=tags, run_name=name)
+        client.log_batch(
+            run.info.run_id,
+            metrics=[Metric("val/mean_score", score, run.info.start_time, 0)],
+            params=[Param(_key(key), str(value)) for key, value in parameters.items()],
+        )
+        client.set_terminated(run.info.run_id)
+
+
 class Sync:
     """Call it as often as you like: it logs the runs that MLflow lacks."""
 
@@ -103,33 +153,11 @@ class Sync:
 
     def __call__(self, recheck: bool = False) -> int:
         """The number of runs logged. `recheck` asks MLflow, not the journal, what it has."""
-        try:
-            with FileLock(self.store.root / ".mlflow.lock"):
-                self._open()
-                return self._catch_up(recheck)
-        except Exception as error:
-            self.experiment = None  # a server may come back with another database
-            # A server's errors quote its address, and that can hold credentials.
-            cause = type(error).__name__ if server_uri() else str(error).partition("\n")[0]
-            raise TrackingError(
-                f"Cannot write to MLflow at {location(self.store)} ({cause}). The runs are safe in "
-                f"their folders; `gnnsna sync` catches up."
-            ) from None
-
-    def _open(self) -> None:
-        if self.experiment is not None:
-            return
-        self.client = client = _connect(self.store)
-        from mlflow.exceptions import MlflowException
-
-        if client.get_experiment_by_name(EXPERIMENT) is None:
-            artifacts = None if server_uri() else (self.store.root / "mlflow-artifacts").as_uri()
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            with suppress(MlflowException):  # another machine was first; else the next line fails
-                client.create_experiment(EXPERIMENT, artifacts, tags)
-        self.experiment = client.get_experiment_by_name(EXPERIMENT)
-        if self.experiment.lifecycle_stage == "deleted":
-            client.restore_experiment(self.experiment.experiment_id)
+        with _writing(self.store):
+            self.client = self.client or _connect(self.store)
+            # Asked each time: a server may come back with another database.
+            self.experiment = _experiment(self.client, self.store, EXPERIMENT)
+            return self._catch_up(recheck)
 
     def _catch_up(self, recheck: bool) -> int:
         name = digest(location(self.store), self.experiment.creation_time)

@@ -14,11 +14,14 @@ from gnnsna.cli.schema import CONF
 from gnnsna.errors import require
 from gnnsna.experiment.runner import run, say
 
+# Hydra would take `recipe` and `experiment` for config groups, so they travel under this prefix.
+BY_NAME = "+by_name."
+
 
 def job(_config: DictConfig) -> None:
     sys.path.append(str(Path.cwd()))
     own = HydraConfig.get()
-    overrides = list(own.overrides.task)
+    overrides = [word.removeprefix(BY_NAME) for word in own.overrides.task]
     # Named, so that a config that rests on the user's files is not served from the cache.
     sources = [s for s in own.runtime.config_sources if s.provider.endswith("command-line")]
     if sources:
@@ -42,7 +45,7 @@ def launch(argv: list[str], overrides: list[str]) -> int:
         # Bad input is refused here, and not an hour later in the queue.
         own = [w for w in overrides if not w.lstrip("+").startswith("hydra") or "searchpath" in w]
         output_dir = read_command(own).options.output_dir
-    sys.argv[1:] = argv
+    sys.argv[1:] = [BY_NAME * word.startswith(("recipe=", "experiment=")) + word for word in argv]
     status = 0
     try:
         hydra.main(str(CONF), "config", version_base="1.3")(job)()

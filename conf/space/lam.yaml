@@ -1,0 +1,1 @@
+loss.lam: {low: 0.02, high: 0.8, log: true}

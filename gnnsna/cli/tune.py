@@ -1,0 +1,173 @@
+"""`gnnsna tune`: search hyperparameters on validation accuracy, and write them as a recipe.
+
+Overrides say what to tune, and on which seeds and splits:
+    gnnsna tune dataset=texas loss=baseline 'splits=[0,1,2,3,4]' --trials 40
+Repeat the command, with more trials if you like, and it goes on from where it was.
+"""
+
+import argparse
+import json
+import statistics
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+from filelock import FileLock
+
+from gnnsna.cache import cache_folder, digest, replacing
+from gnnsna.cli.compose import read_command, single_config
+from gnnsna.cli.recipes import GROUPS, read_named
+from gnnsna.errors import InputError, require
+from gnnsna.experiment.runner import run, say
+from gnnsna.experiment.store import Store, flatten
+from gnnsna.tracking import TrackingError, log_trial
+
+if TYPE_CHECKING:
+    from gnnsna.experiment.search import Point, Trial
+
+TUNABLE = ("model.", "train.", "loss.", "measures.")
+# What tells one arm of a comparison from another, and so belongs in a recipe's `when`.
+ARM_KEYS = ("task", "loss.view", "loss.gradient")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gnnsna tune", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+    parser.add_argument("--trials", type=int, default=40, help="default: 40")
+    parser.add_argument("--seed", type=int, default=0, help="the sampler's; default: 0")
+    parser.add_argument(
+        "--space", action="append", metavar="NAME_OR_FILE",
+        help="a search space; repeat it to join some. Default: the model's and the loss's",
+    )  # fmt: skip
+    parser.add_argument(
+        "--recipe", type=Path, metavar="FILE",
+        help="the recipe to add to; default: OUTPUT_DIR/tuned.yaml",
+    )  # fmt: skip
+    return parser
+
+
+def _space(names: list[str] | None, config: dict[str, Any], fixed: set[str]) -> dict[str, Any]:
+    """Keys that the command line sets are not searched; nor are ours that this model lacks."""
+    flat, loss = flatten(config), config["loss"]
+    if names:
+        space = {key: entry for name in names for key, entry in read_named("space", name).items()}
+    else:
+        wanted = {
+            "default": True,
+            "fsgnn": config["model"]["name"] == "fsgnn",
+            "grand": config["model"]["name"] == "grand",
+            "lam": loss["weights"] is None and (loss["measures"] or loss["rescale"]),
+            "consistency": loss["consistency"],
+            "threshold": loss["view"] not in (None, "empty", "graph"),
+        }
+        parts = [read_named("space", name) for name, applies in wanted.items() if applies]
+        space = {key: entry for part in parts for key, entry in part.items() if key in flat}
+    for key in space:
+        require(
+            key in flat and key.startswith(TUNABLE) and key != "train.test",
+            f"The search space's {key} is not a setting of this model, its training or its loss.",
+        )
+    space = {key: entry for key, entry in space.items() if key not in fixed}
+    require(space, "The command line fixes every key of the search space; leave some out.")
+    return space
+
+
+def _as_overrides(point: "Point") -> list[str]:
+    return [f"{key}={json.dumps(value)}" for key, value in point.items()]
+
+
+def validation_scores(overrides: list[str], points: list["Point"]) -> list[float | None]:
+    """Trials' runs are never tested, and are stored apart from those that reports read."""
+    blind = ["measures.scopes=[]", *overrides, "train.test=false"]
+    commands = [read_command([*blind, *_as_overrides(point)]) for point in points]
+    store = Store(Path(commands[0].options.output_dir) / "tuning")
+    options = replace(commands[0].options, output_dir=str(store.root), keep="none")
+    outcome = run([spec for command in commands for spec in command.specs], options, quiet=True)
+    ids = {each.spec.key: each.id for each in outcome.finished}
+
+    def score(key: str) -> float:
+        scores = store.record(ids[key]).scores
+        return scores["val/accuracy"] if "val/accuracy" in scores else scores["val/auc"]
+
+    keys = [[spec.key for spec in command.specs] for command in commands]
+    return [statistics.fmean(map(score, k)) if ids.keys() >= set(k) else None for k in keys]
+
+
+def _case(overrides: list[str], best: "Trial", trials: int) -> dict[str, Any]:
+    """All that sets the best trial apart from recipe=paper."""
+    tuned = flatten(single_config([*overrides, *_as_overrides(best.point)]))
+    when = {group: tuned[f"{group}.name"] for group in GROUPS} | {k: tuned[k] for k in ARM_KEYS}
+    chosen = [word for word in overrides if not word.startswith((*TUNABLE, "recipe="))]
+    chosen += [word for word in overrides if word.startswith(("model._target_=", *ARM_KEYS))]
+    plain = flatten(single_config(chosen))
+    changed = {
+        key: value
+        for key, value in tuned.items()
+        if key.startswith(TUNABLE) and (key in best.point or plain.get(key, value) != value)
+    }
+    found = {"validation": round(best.score or 0, 4), "trials": trials}
+    return {
+        "when": when,
+        "set": changed,
+        "found": found | {k: tuned[k] for k in ("splits", "seeds")},
+    }
+
+
+def _read_recipe(path: Path) -> dict[str, Any]:
+    require(path.suffix in (".yaml", ".yml"), f"--recipe {path}: end its name with .yaml.")
+    if not path.exists():
+        return {"name": "tuned", "base": "paper", "cases": []}
+    recipe = read_named("recipe", str(path))
+    require(isinstance(recipe.get("cases"), list), f"{path} is not a recipe; name another file.")
+    return recipe
+
+
+def _add_case(path: Path, case: dict[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder("locks") / digest(str(path.resolve()))):
+        recipe = _read_recipe(path)
+        recipe["cases"] = [c for c in recipe["cases"] if c.get("when") != case["when"]] + [case]
+        with replacing(path) as draft:
+            draft.write_text(yaml.safe_dump(recipe, sort_keys=False, default_flow_style=None))
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_intermixed_args(argv)
+    from gnnsna.experiment.search import search  # imports Optuna
+
+    overrides, trials = arguments.overrides, arguments.trials
+    require(1 <= trials <= 100_000, f"--trials {trials}: use 1 to 100,000.")
+    config = single_config(overrides)
+    require(not isinstance(config["loss"]["lam"], list), "Give tune one loss.lam, or none.")
+    space = _space(arguments.space, config, {word.partition("=")[0] for word in overrides})
+    store = Store(config["output_dir"])
+    path = arguments.recipe or store.root / "tuned.yaml"
+    _read_recipe(path)  # a bad path is refused before the search, not after it
+
+    arm = {group: config[group]["name"] for group in GROUPS}
+    study = digest(sorted(overrides), space, arguments.seed)
+    best, tracking = None, config["mlflow"]
+    score = partial(validation_scores, overrides)
+    for trial in search(space, flatten(config), trials, arguments.seed, score):
+        shown = "failed" if trial.score is None else f"{100 * trial.score:.2f}%"
+        say(f"Trial {trial.number + 1}/{trials}: {shown}  {' '.join(_as_overrides(trial.point))}")
+        if trial.score is None:
+            continue
+        if best is None or trial.score > (best.score or 0):
+            best = trial
+        try:
+            if tracking:
+                log_trial(store, study, trial.number, arm | trial.point, trial.score)
+        except TrackingError as error:
+            say(str(error))
+            tracking = False
+    if best is None:
+        raise InputError("Every trial failed; mend the cause above, or narrow the search space.")
+    _add_case(path, _case(overrides, best, trials))
+    print(f"Best on validation: trial {best.number + 1}, {100 * (best.score or 0):.2f}%.")
+    print(f"Train it with recipe={path}, on seeds that the search did not use.")
+    return 0

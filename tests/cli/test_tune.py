@@ -1,0 +1,86 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+from gnnsna.cli.compose import expand
+from gnnsna.cli.main import dispatch
+from gnnsna.experiment import problems
+from gnnsna.experiment.search import search
+from gnnsna.experiment.store import Store
+
+ARM = ["model=gcn", "loss=rescaled", "dataset.nodes=150"]
+QUICK = [*ARM, "train.epochs=8", "seeds=[0,1]", "workers=1", "mlflow=false"]
+
+
+def tune(folder, trials, *more):
+    assert dispatch(["tune", *QUICK, f"output_dir={folder}", "--trials", str(trials), *more]) == 0
+    return yaml.safe_load((folder / "tuned.yaml").read_text())
+
+
+def test_the_search_finds_a_peak_and_is_seeded():
+    def run(seed):
+        space = {"x": {"low": -5.0, "high": 5.0}, "kind": ["a", "b"]}
+        score = lambda points: [(p["kind"] == "b") - (p["x"] - 2) ** 2 for p in points]  # noqa: E731
+        return list(search(space, {"x": 0.0, "kind": "a"}, 60, seed, score))
+
+    trials = run(0)
+    assert trials[0].point == {"x": 0.0, "kind": "a"}
+    assert max(trial.score for trial in trials) > 0.9
+    assert trials == run(0) != run(1)
+
+
+def test_test_labels_cannot_reach_the_search(tmp_path, monkeypatch):
+    honest = tune(tmp_path / "honest", 10)
+    load = problems.load_dataset
+
+    def with_impossible_test_labels(config):
+        dataset = load(config)
+        labels = dataset.labels.copy()
+        labels[dataset.split(0).test] = -99  # scoring these would raise
+        return replace(dataset, labels=labels)
+
+    monkeypatch.setattr(problems, "load_dataset", with_impossible_test_labels)
+    assert tune(tmp_path / "blind", 10) == honest
+    for record in Store(tmp_path / "honest/tuning").records():
+        assert "test/" not in json.dumps(record.scores)
+
+
+def test_a_search_resumes_and_its_recipe_repeats_the_best_trial(tmp_path):
+    tune(tmp_path / "resumed", 4)
+    store = Store(tmp_path / "resumed/tuning")
+    before = store.stamps()
+    recipe = tune(tmp_path / "resumed", 10)
+    assert before.items() <= store.stamps().items()
+    assert recipe == tune(tmp_path / "at once", 10)
+
+    chosen = [*ARM, "seeds=[0,1]", f"recipe={tmp_path}/resumed/tuned.yaml", "measures.scopes=[]"]
+    assert expand(chosen)[0].train.epochs == 8
+    assert dispatch([*chosen, "workers=1", "mlflow=false", f"output_dir={tmp_path}/final"]) == 0
+    found = np.mean([r.scores["val/accuracy"] for r in Store(tmp_path / "final").records()])
+    assert found == pytest.approx(recipe["cases"][0]["found"]["validation"], abs=1e-4)
+
+
+def test_each_trial_is_in_mlflow_once(tmp_path):
+    from mlflow import MlflowClient
+
+    for _ in range(2):
+        recipe = tune(tmp_path, 3, "mlflow=true")
+    client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+    runs = client.search_runs([client.get_experiment_by_name("gnnsna-tune").experiment_id])
+    scores = [run.data.metrics["val/mean_score"] for run in runs]
+    assert len(runs) == 3 and all("train.lr" in run.data.params for run in runs)
+    assert max(scores) == pytest.approx(recipe["cases"][0]["found"]["validation"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("space", "remedy"),
+    [("train.lr: {low: 1}", "give a list"), ("model.depth: [1, 2]", "not a setting")],
+)
+def test_a_bad_space_is_named(space, remedy, tmp_path, capsys):
+    (tmp_path / "space.yaml").write_text(space)
+    words = ["tune", *QUICK, f"output_dir={tmp_path}", "--space", str(tmp_path / "space.yaml")]
+    assert dispatch(words) == 2
+    assert remedy in capsys.readouterr().err
