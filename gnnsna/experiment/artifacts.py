@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def _write_nodes(path: Path, problem: Problem, outputs: np.ndarray) -> None:
     """A row for each row of the embeddings, with the user's ids and labels."""
     dataset, task = problem.dataset, problem.task
     ids = problem.everyone if dataset.node_ids is None else dataset.node_ids
-    columns = {"id": map(as_text, ids.tolist())}
+    columns: dict[str, Any] = {"id": map(as_text, ids.tolist())}
     if isinstance(task, NodeClassification):
         names = np.array([*map(as_text, dataset.class_names), ""], object)  # -1 is unlabelled
         parts = np.full(dataset.num_nodes, "", object)

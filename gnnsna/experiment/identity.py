@@ -78,7 +78,7 @@ def _source_files(target: object) -> list[Path]:
 
 def _is_users(file: Path) -> bool:
     folders = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    return file.suffix == ".py" and not any(map(file.is_relative_to, (PACKAGE, *folders)))
+    return file.suffix == ".py" and not any(map(file.is_relative_to, [str(PACKAGE), *folders]))
 
 
 def _imported_names(file: Path, package: str | None) -> Iterator[str]:

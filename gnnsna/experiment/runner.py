@@ -152,7 +152,7 @@ def _progress_bar(runs: int, quiet: bool) -> tqdm:
 def _identify(specs: Sequence[RunSpec]) -> tuple[list[Run], list[str]]:
     """Each spec's run, and the datasets' notes. Each dataset is loaded once."""
     keys = [dataset_key(spec) for spec in specs]
-    digests, notes = {}, []
+    digests, notes = {}, list[str]()
     for key, spec in dict(zip(keys, specs, strict=True)).items():
         dataset = dataset_of(spec)
         digests[key] = dataset.digest
