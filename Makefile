@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 GNNSNA := $(BIN)/python train.py
 
 .DEFAULT_GOAL := help
-.PHONY: help setup run test lint ui report beyond bench faults lock
+.PHONY: help setup run test lint ui report beyond bench gpu faults lock
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /|/' | awk -F'|' '{printf "%-18s %s\n", $$1, $$2}'
@@ -44,6 +44,10 @@ beyond: $(READY) ## The tuned recipes against their baselines and controls
 
 bench: $(READY) ## Time everything, beside a hand-written loop; PARTS="runs startup" picks some
 	$(BIN)/python scripts/bench.py $(PARTS)
+
+gpu: $(READY) ## On a GPU: check parity with the CPU, then time the 100-seed cells
+	$(BIN)/pytest -k "gpu or cuda"
+	$(BIN)/python scripts/bench.py transgnn --device cuda
 
 faults: $(READY) ## Kill a sweep 20 times, and compare it with an undisturbed one
 	$(BIN)/python scripts/faults.py

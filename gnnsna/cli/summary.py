@@ -40,8 +40,8 @@ def summary_table(records: Iterable[RunRecord]) -> str:
     scores: dict[Group, list[dict[str, float]]] = {}
     for record in records:
         settings = parameters_of(record) | {"split": None, "seed": None, "lam": f"{record.lam:g}"}
-        group = tuple((key, str(value)) for key, value in settings.items())
-        scores.setdefault(group, []).append(record.scores)
+        alike = tuple((key, str(value)) for key, value in settings.items())
+        scores.setdefault(alike, []).append(record.scores)
     groups = [dict(group) for group in scores]
     shown = [s for s in SCORES + LINK_SCORES if any(s in runs[0] for runs in scores.values())]
     others = _distinctions(groups)

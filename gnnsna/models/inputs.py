@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +13,7 @@ from gnnsna.graph import Graph
 from gnnsna.sparse.matrix import DenseMatrix, Matrix, SparseMatrix
 from gnnsna.sparse.noise import Noise
 
-Features = np.ndarray | sp.csr_array
+Features: TypeAlias = np.ndarray | sp.csr_array
 DENSE_ABOVE = 0.4  # the share of non-zeros at which a dense product overtakes a sparse one
 
 

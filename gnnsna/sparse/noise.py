@@ -33,19 +33,20 @@ _compiled_mix = numba.njit(inline="always")(_mix)
 @numba.njit(cache=True, nogil=True)
 def _fill(keys: Any, ids: Any, cutoff: int, scale: float, out: Any) -> None:
     runs, rows, width = out.shape
+    kept, dropped = np.float32(scale), np.float32(0)
     for run in range(runs):
         key = keys[run]
         if width == 1:  # its own loop, so that it is vectorised along the rows
             column_zero = out[run].reshape(rows)
             for row in range(rows):
                 draw = _compiled_mix(_compiled_mix(ids[row] + key))
-                column_zero[row] = scale if draw >= cutoff else 0
+                column_zero[row] = kept if draw >= cutoff else dropped
             continue
         for row in range(rows):
             start = _compiled_mix(ids[row] + key)
             for column in range(width):
                 draw = _compiled_mix(start + column * _COLUMN_STRIDE)
-                out[run, row, column] = scale if draw >= cutoff else 0
+                out[run, row, column] = kept if draw >= cutoff else dropped
 
 
 def _factors_in_torch(keys: Tensor, ids: Tensor, width: int, cutoff: int, scale: float) -> Tensor:
@@ -70,7 +71,7 @@ class Noise:
         if not ids.is_cpu:
             return _factors_in_torch(ids.new_tensor(keys), ids, width, cutoff, scale)
         factors = torch.empty(len(keys), len(ids), width)
-        _fill(np.array(keys), ids.numpy(), cutoff, np.float32(scale), factors.numpy())
+        _fill(np.array(keys), ids.numpy(), cutoff, scale, factors.numpy())
         return factors
 
 
