@@ -1,5 +1,6 @@
 """The error that users can mend."""
 
+import traceback
 from collections.abc import Collection
 
 
@@ -14,3 +15,15 @@ def require(condition: object, message: str) -> None:
 
 def require_choice(key: str, value: object, choices: Collection[str]) -> None:
     require(value in choices, f"{key}={value} is unknown; choose from {', '.join(choices)}.")
+
+
+def describe(error: Exception) -> str:
+    """One line, with the last place outside the installed libraries."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, SyntaxError):  # it names its own place
+        return f"SyntaxError: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if "site-packages" not in frame.filename]
+    place = (own or frames)[-1]
+    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"

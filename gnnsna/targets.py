@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
-from gnnsna.errors import InputError
+from gnnsna.errors import InputError, describe
 
 
 def locate(target: str) -> Any:
@@ -15,6 +15,8 @@ def locate(target: str) -> Any:
             f"Cannot import _target_={target} ({error}); give module.Name, with the module "
             "installed or in the current folder."
         ) from error
+    except Exception as error:  # the user's own file ran, and failed
+        raise InputError(f"Cannot import _target_={target}: {describe(error)}.") from error
 
 
 def arguments_of(config: Mapping[str, Any], *reserved: str) -> dict[str, Any]:

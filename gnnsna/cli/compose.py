@@ -12,32 +12,28 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from gnnsna.cache import cache_folder, digest, replacing, source_digest
+from gnnsna.cli.overrides import choices_of, keys_set_by, parse, unused_keys
 from gnnsna.cli.recipes import GROUPS, apply_recipe, choices, experiment_sweeps
-from gnnsna.cli.schema import CONF
-from gnnsna.cli.specs import MAX_RUNS, Values, as_list, check_size, dataset_of, specs_of
+from gnnsna.cli.schema import CONF, Config, LossConfig
+from gnnsna.cli.specs import Values, as_list, check_size, dataset_of, specs_of
 from gnnsna.errors import InputError, require, require_choice
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import flatten
-from gnnsna.settings import TrainSettings
+from gnnsna.settings import MeasureSettings, TrainSettings
 
-LIST_KEYS = ("seeds", "splits", "loss.lam")  # a sweep over one of these is just its list
 MAX_COMBINATIONS = 20_000
 _SCHEMA_FILES = [Path(inspect.getfile(schema)) for schema in (RunOptions, TrainSettings)]
-Choices = dict[str, list[str]]  # for each key, the overrides that a sweep takes in turn
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,7 @@ class Command:
     specs: list[RunSpec]
     options: RunOptions
     mlflow: bool
+    notes: list[str]
 
 
 def expand(overrides: Sequence[str]) -> list[RunSpec]:
@@ -75,7 +72,8 @@ def read_command(overrides: Sequence[str]) -> Command:
         if not any(spec.dataset["name"] == name for spec in specs.values()):
             require_choice("datasets", name, choices("dataset"))
     options = RunOptions(**{key: first[key] for key in keys[:-1]})
-    return Command(list(specs.values()), options, first["mlflow"])
+    distinct = list(specs.values())
+    return Command(distinct, options, first["mlflow"], unused_keys(overrides, distinct))
 
 
 def _hydra() -> AbstractContextManager[Any]:
@@ -85,13 +83,13 @@ def _hydra() -> AbstractContextManager[Any]:
 
 
 def _configs(overrides: Sequence[str]) -> Iterator[Values]:
-    own = _choices(overrides)
-    names = [str(_parse(text).value()) for text in own.pop("experiment", [])]
+    own = choices_of(overrides)
+    names = [str(parse(text).value()) for text in own.pop("experiment", [])]
     sweeps = [tuple(sweep) for name in names for sweep in experiment_sweeps(name)]
     files = [*sorted(CONF.rglob("*.yaml")), Path(__file__).parent, *_SCHEMA_FILES]
     conf_digest, seen = source_digest(*files), set()
     for sweep in dict.fromkeys(sweeps) or [()]:
-        merged = _choices(sweep) | own
+        merged = choices_of(sweep) | own
         require(
             math.prod(map(len, merged.values())) <= MAX_COMBINATIONS,
             f"That is over {MAX_COMBINATIONS:,} combinations; split the sweep into commands.",
@@ -102,45 +100,6 @@ def _configs(overrides: Sequence[str]) -> Iterator[Values]:
                 config = _compose(dict(zip(merged, combination, strict=True)), conf_digest)
                 # An experiment with no sweep, such as a table of datasets, trains nothing.
                 yield config | {"datasets": []} if names and not sweeps else config
-
-
-@cache
-def _parse(text: str) -> Override:
-    key, equals, value = text.partition("=")
-    require(equals or key.startswith("~"), f"Cannot read '{text}'; write key=value (see --help).")
-    # Hydra wants quotes round a path with accents or brackets. Where it is no list, add them.
-    quoted = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
-    for attempt in [text] if re.match(r"[\[{'\"]|\w+\(|.*,", value) else [text, quoted]:
-        try:
-            return OverridesParser.create().parse_overrides([attempt])[0]
-        except HydraException:
-            continue
-    raise InputError(
-        f"Cannot read '{text}'; write a list as 'key=[a,b]', a sweep as key=a,b and text with "
-        "commas as \"key='a,b'\"."
-    )
-
-
-def _choices(overrides: Sequence[str]) -> Choices:
-    found: Choices = {}
-    for text in overrides:
-        override = _parse(str(text))
-        key, left = override.key_or_group, text.partition("=")[0]
-        values = None
-        if override.is_choice_sweep() or override.is_range_sweep():
-            values = list(itertools.islice(override.sweep_string_iterator(), MAX_RUNS + 1))
-            check_size(len(values))
-        require(
-            values or not override.is_sweep_override(),
-            f"Cannot sweep '{text}'; use key=a,b or a range(start,stop) that is not empty.",
-        )
-        if values is None:
-            found[key] = [str(override.input_line)]
-        elif key in LIST_KEYS and not any("[" in value for value in values):
-            found[key] = [f"{left}=[{','.join(values)}]"]
-        else:
-            found[key] = [f"{left}={value}" for value in values]
-    return found
 
 
 def _compose(overrides: dict[str, str], conf_digest: str) -> Values:
@@ -162,14 +121,25 @@ def _ask_hydra(overrides: dict[str, str]) -> tuple[Any, Any]:
         with _hydra():
             config = compose("config", [v for key, v in overrides.items() if key != "recipe"])
         if "recipe" in overrides:  # Hydra would take it for a config group
-            config.recipe = _parse(overrides["recipe"]).value()
-        apply_recipe(config, overrides.keys())
+            config.recipe = parse(overrides["recipe"]).value()
+        apply_recipe(config, keys_set_by(overrides.values()))
         resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        _refuse_added_keys(resolved)
         return OmegaConf.to_container(config), resolved
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is required; add {error.full_key}=VALUE.") from error
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error, overrides)) from error
+
+
+def _refuse_added_keys(values: Any) -> None:
+    """`+key=value` gets past the schema, and only a dataset and a model take further keys."""
+    schemas = {"": Config, "loss": LossConfig, "train": TrainSettings, "measures": MeasureSettings}
+    for group, schema in schemas.items():
+        given = values[group] if group else values
+        for key in given.keys() ^ {field.name for field in fields(schema)}:
+            name = f"{group}.{key}".lstrip(".")
+            raise InputError(f"{name} cannot be added or removed; `--cfg job` lists the keys.")
 
 
 def _explain(error: Exception, overrides: dict[str, str]) -> str:
@@ -182,7 +152,14 @@ def _explain(error: Exception, overrides: dict[str, str]) -> str:
         known = list(flatten(OmegaConf.to_container(config)))  # type: ignore[arg-type]
         key = unknown[1]
         near = [name for name in known if name.endswith(f".{key}")]
-        near = near or difflib.get_close_matches(key, [*known, *GROUPS], n=1)
+        group, dot, name = key.rpartition(".")
+        siblings = [
+            each.removeprefix(group + dot) for each in known if each.startswith(group + dot)
+        ]
+        alike = difflib.get_close_matches(name, siblings if group else [*known, *GROUPS], n=1)
+        near = near or [group + dot + each for each in alike]
+        if group not in ("dataset", "model"):
+            near = near or difflib.get_close_matches(key, known, n=1)
         remedy = f"did you mean {near[0]}?" if near else "`--cfg job` lists the keys."
         if key.startswith("model.") and not near:
             remedy = f"add an argument of your own model with +{key}=VALUE."
@@ -190,4 +167,10 @@ def _explain(error: Exception, overrides: dict[str, str]) -> str:
     cause = error.__cause__ or error
     key = getattr(cause, "full_key", None)
     reason = str(cause).partition("\n")[0].rstrip(".")
-    return f"{overrides.get(key or '', key or 'The config')}: {reason}; see docs/configuration.md."
+    typed = overrides.get(key or "", key or "The config")
+    remedy = (
+        f"sweep it as {key}=a,b"
+        if "'ListConfig'" in reason or "'list'" in reason
+        else "see docs/configuration.md"
+    )
+    return f"{typed}: {reason}; {remedy}."

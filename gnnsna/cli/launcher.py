@@ -45,7 +45,9 @@ def launch(argv: list[str], overrides: list[str]) -> int:
         # Bad input is refused here, and not an hour later in the queue.
         own = [w for w in overrides if not w.lstrip("+").startswith("hydra") or "searchpath" in w]
         output_dir = read_command(own).options.output_dir
-    sys.argv[1:] = [BY_NAME * word.startswith(("recipe=", "experiment=")) + word for word in argv]
+    words = [BY_NAME * word.startswith(("recipe=", "experiment=")) + word for word in argv]
+    # Hydra's parser wants the overrides together, with no flag between them.
+    sys.argv[1:] = sorted(words, key=lambda word: word.startswith("-") or "=" not in word)
     status = 0
     try:
         hydra.main(str(CONF), "config", version_base="1.3")(job)()

@@ -59,6 +59,8 @@ def main(argv: list[str]) -> int:
     if not command.specs:
         say("Nothing to train.")
         return 0
+    for note in command.notes:
+        say(note)
     outcome = train_and_publish(command)
     _conclude(outcome, command)
     return 1 if outcome.failures else 0

@@ -18,6 +18,7 @@ from filelock import FileLock
 
 from gnnsna.cache import cache_folder, digest, replacing
 from gnnsna.cli.compose import read_command, single_config
+from gnnsna.cli.overrides import keys_set_by
 from gnnsna.cli.recipes import GROUPS, read_named
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.runner import run, say
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 
 TUNABLE = ("model.", "train.", "loss.", "measures.")
 # What tells one arm of a comparison from another, and so belongs in a recipe's `when`.
-ARM_KEYS = ("task", "loss.view", "loss.gradient")
+ARM_KEYS = ("task", "loss.view", "loss.gradient", "loss.unsupervised", "loss.learnable")
+ARM_KEYS_IF_TYPED = ("loss.measures", "model._target_", "dataset._target_", "dataset.edges")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -101,8 +103,13 @@ def _case(overrides: list[str], best: "Trial", trials: int) -> dict[str, Any]:
     """All that sets the best trial apart from recipe=paper."""
     tuned = flatten(single_config([*overrides, *_as_overrides(best.point)]))
     when = {group: tuned[f"{group}.name"] for group in GROUPS} | {k: tuned[k] for k in ARM_KEYS}
-    chosen = [word for word in overrides if not word.startswith((*TUNABLE, "recipe="))]
-    chosen += [word for word in overrides if word.startswith(("model._target_=", *ARM_KEYS))]
+    # In a list, because `when` reads a list as its alternatives.
+    when |= {key: [tuned[key]] for key in ARM_KEYS_IF_TYPED if key in keys_set_by(overrides)}
+    chosen = [
+        word
+        for word in overrides
+        if not word.startswith((*TUNABLE, "recipe=")) or keys_set_by([word]) <= when.keys()
+    ]
     plain = flatten(single_config(chosen))
     changed = {
         key: value
@@ -143,7 +150,7 @@ def main(argv: list[str]) -> int:
     require(1 <= trials <= 100_000, f"--trials {trials}: use 1 to 100,000.")
     config = single_config(overrides)
     require(not isinstance(config["loss"]["lam"], list), "Give tune one loss.lam, or none.")
-    space = _space(arguments.space, config, {word.partition("=")[0] for word in overrides})
+    space = _space(arguments.space, config, keys_set_by(overrides))
     store = Store(config["output_dir"])
     path = arguments.recipe or store.root / "tuned.yaml"
     _read_recipe(path)  # a bad path is refused before the search, not after it

@@ -97,8 +97,8 @@ def _problem_that_fits(spec: RunSpec, device: str) -> Problem:
             raise _too_large(spec, f"over {size / 2**30:.1f}", device)
     try:
         return problem_of(spec, "cpu")
-    except (RuntimeError, MemoryError) as error:
-        if not is_out_of_memory(error):
+    except (RuntimeError, MemoryError, InputError) as error:
+        if not is_out_of_memory(error.__cause__ or error):
             raise
         asked = re.search(r"allocate (\d+) bytes", str(error))
         size = max(int(asked[1]) if asked else 0, free_bytes("cpu"))

@@ -2,7 +2,6 @@
 
 import json
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +9,7 @@ import numpy as np
 from safetensors import SafetensorError
 
 from gnnsna.cache import replacing
-from gnnsna.errors import InputError, require
+from gnnsna.errors import InputError, describe, require
 from gnnsna.experiment.artifacts import write_artifacts
 from gnnsna.experiment.events import Event, Failed, Note, Progress, Report, Saved
 from gnnsna.experiment.identity import code_digest, versions
@@ -55,7 +54,7 @@ def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None
         raise
     except Exception as error:
         out_of_memory, shared = is_out_of_memory(error), isinstance(error, InputError)
-        reason = "out of memory" if out_of_memory else _describe(error)
+        reason = "out of memory" if out_of_memory else describe(error)
     # Outside the handler, whose traceback would hold the failed batch's tensors.
     rest = Batch([run for run in batch.runs if run.id not in settled])
     if not shared and rest.halves():  # until it fits, or the run at fault is alone
@@ -66,15 +65,6 @@ def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None
     else:
         for run in rest.runs:
             report(Failed(run.id, reason))
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if "site-packages" not in frame.filename]
-    place = (own or frames)[-1]
-    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
 
 
 def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> None:

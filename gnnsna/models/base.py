@@ -85,13 +85,19 @@ class Model(nn.Module):
         }
 
 
+def _hint(value: object) -> str:
+    return "; a sweep is written a,b without brackets" if isinstance(value, list) else ""
+
+
 def check_sizes(**sizes: object) -> None:
     for key, value in sizes.items():
-        valid = isinstance(value, int) and 1 <= value <= MAX_WIDTH
-        require(valid, f"model.{key}={value}: use a whole number from 1 to {MAX_WIDTH:,}.")
+        valid = type(value) is int and 1 <= value <= MAX_WIDTH
+        require(
+            valid, f"model.{key}={value}: use a whole number from 1 to {MAX_WIDTH:,}{_hint(value)}."
+        )
 
 
 def check_rates(**rates: object) -> None:
     for key, value in rates.items():
         valid = isinstance(value, int | float) and 0 <= value < 1
-        require(valid, f"model.{key}={value}: use a number from 0 up to, but not, 1.")
+        require(valid, f"model.{key}={value}: use a number from 0 up to, but not, 1{_hint(value)}.")

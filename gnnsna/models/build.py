@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gnnsna.errors import InputError
+from gnnsna.errors import InputError, describe
 from gnnsna.models.base import Init, Model
 from gnnsna.models.own import OwnModel
 from gnnsna.targets import arguments_of, locate
@@ -21,3 +21,7 @@ def build_model(config: Mapping[str, Any], init: Init) -> Model:
             f"Cannot build {config['_target_']}: {error}. Add an argument with +model.NAME=VALUE, "
             "or remove one with ~model.NAME."
         ) from error
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot build {config['_target_']}: {describe(error)}.") from error

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from gnnsna.errors import require
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.inputs import Inputs, symmetric_scaling
 from gnnsna.sparse.branches import join_branches
@@ -38,6 +39,7 @@ class FSGNN(Model):
         super().__init__()
         check_sizes(hidden=hidden, hops=hops)
         check_rates(dropout=dropout)
+        require(isinstance(normalize, bool), f"model.normalize={normalize}: use true or false.")
         self.hops, self.dropout, self.normalize = hops, dropout, normalize
         branches = 2 * hops + 1
         self.floats_per_node = 6 * branches * hidden

@@ -60,6 +60,10 @@ class OwnModel(Model):
             not any(map(nn.parameter.is_lazy, self.module.parameters())),
             "The model has lazy parameters; size its first layer by an `in_channels` argument.",
         )
+        try:
+            inspect.signature(self.module.forward).bind("x", "edge_index")
+        except TypeError as error:
+            raise InputError(f"The model needs forward(x, edge_index): {error}.") from error
         layers = [name for name, _ in self.module.named_modules() if name]
         require(
             embedding in layers,
@@ -95,7 +99,9 @@ class OwnModel(Model):
             self.module.get_submodule(self.embedding).register_forward_hook(capture),
             seeded(noise.keys("module")[0] if noise else 0, field.x.device),
         ):
-            logits = self.module(field.x, field.edge_index, **field.keywords)
+            # Copies, or a model that works in place would change the dataset for later runs.
+            keywords = {name: value.clone() for name, value in field.keywords.items()}
+            logits = self.module(field.x.clone(), field.edge_index.clone(), **keywords)
         if not seen or seen[-1] is None:
             raise InputError(
                 f"model.embedding={self.embedding} gave no row for each node; name another layer."

@@ -168,8 +168,11 @@ def caveats(cells: Sequence[Cell]) -> list[str]:
     if len(incomplete) > MOST_NAMED:
         notes.append(f"Missing: runs of {len(incomplete) - MOST_NAMED} more cells, marked below.")
 
-    codes = sorted({run.code for cell in cells for run in cell.runs.values()})
-    if len(codes) > 1:
+    # A user's own model has a code of its own, so models are compared only with themselves.
+    by_model = grouped(cells, lambda cell: cell.model).values()
+    each = [{run.code for cell in group for run in cell.runs.values()} for group in by_model]
+    codes = sorted({code for found in each if len(found) > 1 for code in found})
+    if codes:
         notes.append(f"These runs mix {len(codes)} versions of the code: {', '.join(codes)}.")
     for group in grouped(cells, lambda cell: fingerprint(cell.under("dataset."))).values():
         versions = sorted({run.data for cell in group for run in cell.runs.values()})

@@ -137,7 +137,9 @@ class Problem:
         kind, threshold = self.loss.view, self.loss.threshold or "auto"
         if kind is None:
             return None
-        return second_view(self.task.graph, kind, threshold, self.dataset.num_classes, device)
+        # Link prediction has no classes, so METIS leaves G' whole.
+        classes = 0 if self.task.train_labels is None else self.dataset.num_classes
+        return second_view(self.task.graph, kind, threshold, classes, device)
 
     @property
     def facts(self) -> dict[str, float]:

@@ -61,6 +61,12 @@ BAD_INPUT = {
     "model=gcn +model.depth=3": "depth",
     "task=link train.select=val_accuracy": "supervised node task",
     "device=tpu": "choose from auto",
+    "+train.lrr=3": "train.lrr cannot be added",
+    "+epochs=3": "epochs cannot be added",
+    "model.normalize=no": "true or false",
+    "model.hidden=[8,16]": "a sweep is written a,b",
+    "train.lr=[0.1,0.2]": "sweep it as train.lr=a,b",
+    "model=sage model.width=8": "+model.width=VALUE",
     "texas": "write key=value",
     "seeds=[0,1": "write a list",
 }
@@ -115,6 +121,66 @@ def test_a_recipe_follows_the_model_and_dataset_and_yields_to_the_user():
     (own,) = expand(["dataset=texas", "recipe=fsgnn", "train.patience=7"])
     assert (own.model["dropout"], own.train.epochs, own.train.patience) == (0.7, 1500, 7)
     assert own.train.row_normalize
+
+
+def test_a_list_of_names_is_a_sweep_and_a_dict_wins_over_the_recipe():
+    assert expand(["loss=[full,rescaled]"]) == expand(["loss=full,rescaled"])
+    assert expand(["train={weight_decay:0.3}"])[0].train.weight_decay == 0.3
+
+
+def test_a_key_that_changes_no_run_is_named(tmp_path, capsys):
+    assert train(tmp_path, "model=mlp loss.view=random keep=none") == 0
+    assert "loss.view has no effect" in capsys.readouterr().err
+
+
+USERS_MODELS = """
+import torch
+
+class InPlace(torch.nn.Module):
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.layer = torch.nn.Linear(in_channels, out_channels)
+
+    def forward(self, x, edge_index):
+        return self.layer(torch.nn.functional.dropout(x, 0.5, self.training, inplace=True))
+
+class TakesData(InPlace):
+    def forward(self, data): ...
+
+class Raises(InPlace):
+    def __init__(self):
+        raise KeyError("width")
+"""
+
+
+@pytest.fixture
+def users_model(tmp_path, monkeypatch):
+    (tmp_path / "users_models.py").write_text(USERS_MODELS)
+    (tmp_path / "users_typo.py").write_text("class Net(:")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "users_models", raising=False)
+    return "keep=none model=own model.embedding=layer model._target_=users_{}".format
+
+
+def test_a_model_that_works_in_place_does_not_change_later_runs(users_model, tmp_path):
+    for folder, seeds in (("sweep", "[0,1]"), ("alone", "1")):
+        assert train(tmp_path / folder, f"{users_model('models.InPlace')} seeds={seeds}") == 0
+    (alone,) = tmp_path.glob("alone/runs/*/history.csv")
+    assert alone.read_text() == Path(str(alone).replace("/alone/", "/sweep/")).read_text()
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        ("models.TakesData", "forward(x, edge_index)"),
+        ("models.Raises", "users_models.py, line 17"),
+        ("typo.Net", "users_typo.py, line 1"),
+    ],
+)
+def test_a_broken_model_is_named_in_one_line(target, cause, users_model, tmp_path, capsys):
+    assert train(tmp_path / "out", users_model(target)) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
 
 
 def test_an_edited_recipe_or_config_file_is_read_again(tmp_path):

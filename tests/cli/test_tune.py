@@ -7,6 +7,7 @@ import yaml
 
 from gnnsna.cli.compose import expand
 from gnnsna.cli.main import dispatch
+from gnnsna.errors import InputError
 from gnnsna.experiment import problems
 from gnnsna.experiment.search import search
 from gnnsna.experiment.store import Store
@@ -61,6 +62,14 @@ def test_a_search_resumes_and_its_recipe_repeats_the_best_trial(tmp_path):
     assert dispatch([*chosen, "workers=1", "mlflow=false", f"output_dir={tmp_path}/final"]) == 0
     found = np.mean([r.scores["val/accuracy"] for r in Store(tmp_path / "final").records()])
     assert found == pytest.approx(recipe["cases"][0]["found"]["validation"], abs=1e-4)
+
+
+def test_a_recipe_does_not_turn_one_kind_of_run_into_another(tmp_path):
+    tune(tmp_path, 1, "loss.unsupervised=true")
+    chosen = [*ARM, f"recipe={tmp_path}/tuned.yaml"]
+    assert expand([*chosen, "loss.unsupervised=true"])[0].train.epochs == 8
+    with pytest.raises(InputError, match="has no settings"):
+        expand(chosen)
 
 
 def test_each_trial_is_in_mlflow_once(tmp_path):

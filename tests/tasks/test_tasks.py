@@ -68,5 +68,5 @@ def test_held_out_edges_reach_no_graph_that_training_uses():
     assert not seen & (held_out | {(v, u) for u, v in held_out})
     assert len(held_out) / len(edges) == pytest.approx(0.15, abs=0.005)
     assert problem.scope("graph").num_edges == len(edges) - len(held_out)
-    from_training_edges = second_view(task.graph, "transitivity", "auto", 4).graph
+    from_training_edges = second_view(task.graph, "transitivity", "auto", 0).graph
     np.testing.assert_array_equal(problem.view.graph.arcs, from_training_edges.arcs)
