@@ -76,7 +76,7 @@ def header(*names: str) -> None:
 def side_by_side(bench: Bench, name: str, overrides: str, runs: int, theirs: float) -> None:
     """Start-up is the same command cut to two runs of one epoch, on warm caches."""
     tiny = f"{overrides} runs=2 train.epochs=1"
-    bench.train(tiny)
+    bench.train(f"{overrides} train.epochs=2 runs=20")  # compiles every kernel that is timed
     startup = min(bench.train(f"{tiny} train.lr={lr}").seconds for lr in (0.1, 0.2))
     cost = bench.train(overrides)
     ours, whole = (cost.seconds - startup) / runs, cost.seconds / runs

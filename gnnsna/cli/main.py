@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from gnnsna.errors import InputError
+from gnnsna.experiment.children import rare_collections
 
 COMMANDS = {
     "report": "tables, curves and verdicts of stored runs, as one HTML page",
@@ -35,4 +36,5 @@ def dispatch(argv: list[str]) -> int:
 
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for a _target_ in the user's own file
-    sys.exit(dispatch(sys.argv[1:]))
+    with rare_collections():
+        sys.exit(dispatch(sys.argv[1:]))

@@ -1,6 +1,5 @@
 """MLflow follows the store from its own process, so a slow or dead server never holds training."""
 
-import gc
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.process import BaseProcess
 from typing import Self
@@ -14,7 +13,6 @@ PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 2, 30
 
 
 def _follow(store: Store, pipe: Connection) -> None:
-    gc.set_threshold(50_000)  # MLflow makes several objects for each point
     sync, last, failing = Sync(store, say), False, False
     while True:
         try:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection, Pipe, wait
 
-from gnnsna.experiment.children import start_child
+from gnnsna.experiment.children import WORKER_METHOD, start_child
 from gnnsna.experiment.events import Event, Failed, Note, Saved
 from gnnsna.experiment.machine import core_count, set_up_process
 from gnnsna.experiment.options import RunOptions
@@ -37,7 +37,8 @@ class _Worker:
     def __init__(self, slot: int, plan: Plan, options: RunOptions) -> None:
         self.pipe, other_end = Pipe()
         threads = max(1, core_count() // len(plan.devices))
-        self.process = start_child(_serve, other_end, plan.devices[slot], threads, options)
+        arguments = (other_end, plan.devices[slot], threads, options)
+        self.process = start_child(_serve, *arguments, method=WORKER_METHOD)
         other_end.close()
         self.batch: Batch | None = None
         self.settled: set[str] = set()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from gnnsna.errors import InputError
+from gnnsna.experiment.children import prepare_workers
 from gnnsna.experiment.events import Event, Failed, Note, Progress, Saved
 from gnnsna.experiment.identity import Run, code_digest
 from gnnsna.experiment.options import RunOptions
@@ -58,6 +59,8 @@ def run(
         (stored if _is_stored(each, store, options) else pending).append(each)
     outcome = Outcome(runs, skipped=len(stored))
     plan = None
+    if len(pending) > 1 and options.workers != 1:
+        prepare_workers()
     if pending or options.device.startswith("cuda"):
         from gnnsna.experiment import machine  # these import torch
         from gnnsna.experiment.plan import make_plan

@@ -1,10 +1,14 @@
 """Four centralities of a weighted graph. Paths have length 1/w and skip edges of weight 0."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import scipy.sparse as sp
 
 from gnnsna.graph import Graph
-from gnnsna.measures.communities import Network
+
+if TYPE_CHECKING:
+    from gnnsna.measures.network import Network
 
 EXACT_PATH_WORK = 20_000_000  # nodes times edges: Cora is exact, and Chameleon is sampled
 SAMPLED_SOURCES = 128
@@ -45,7 +49,7 @@ def closeness(graph: Graph, weights: np.ndarray, sources: np.ndarray) -> np.ndar
     return np.divide(reached**2, total * others, out=np.zeros_like(total), where=total > 0)
 
 
-def betweenness(network: Network, weights: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def betweenness(network: "Network", weights: np.ndarray, sources: np.ndarray) -> np.ndarray:
     paths, weights = network.without_zeros(weights)
     values = np.zeros(network.num_nodes)
     values[network.linked] = paths.betweenness(

@@ -1,16 +1,20 @@
 """G with all that is constant about it, and G^e: the same edges under other weights."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gnnsna.graph import Graph
 from gnnsna.measures import centrality
 from gnnsna.measures.clustering import Triangles
-from gnnsna.measures.communities import Network, Overlap, modularity
+from gnnsna.measures.communities import Overlap, modularity
 from gnnsna.measures.louvain import Louvain
 from gnnsna.measures.ranks import Ranking
 from gnnsna.settings import MeasureSettings
+
+if TYPE_CHECKING:
+    from gnnsna.measures.network import Network
 
 FLOOR_SEEDS = 5
 FLOOR_WORK = 1_000_000  # edges times seeds: large graphs vary less, and get fewer seeds
@@ -28,7 +32,9 @@ class Structure:
         return Weighted(self, self.graph.weights_or_ones)
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> "Network":
+        from gnnsna.measures.network import Network
+
         return Network(self.graph)
 
     @cached_property
