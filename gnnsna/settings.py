@@ -11,7 +11,7 @@ DETECTORS = ("louvain", "cnm", "label_propagation", "leiden")
 CENTRALITIES = ("degree", "closeness", "betweenness", "eigenvector")
 SELECTIONS = ("val_objective", "val_loss", "val_accuracy", "last")
 TASKS = ("node", "link")
-VIEWS = ("transitivity", "empty", "random", "graph", "union")
+VIEWS = ("transitivity", "empty", "random", "graph")
 
 # A loss names a measure as the paper's losses do; the history has the measure's own name.
 MEASURE_OF_LOSS = {

@@ -93,7 +93,7 @@ def _losses(loss: Values, dataset_threshold: Any) -> list[LossSettings]:
             unsupervised=loss["unsupervised"],
             terms=terms,
             view=view,
-            threshold=threshold if view in ("transitivity", "random", "union") else None,
+            threshold=threshold if view in ("transitivity", "random") else None,
         )
         for weights in _weight_choices(loss)
     ]

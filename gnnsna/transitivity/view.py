@@ -1,7 +1,7 @@
 """The second graph that a model runs on: G' (steps 2 and 3 of TransGNN), or a control."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,13 +30,7 @@ def second_view(
     if view == "empty":
         return View(Graph(graph.num_nodes, np.empty((2, 0), np.int64)), {}, [])
     similar = similar_pairs(graph, threshold, device=device)
-    second = transitivity_view(graph, similar, num_classes + 1, shuffled=view == "random")
-    if view == "union":
-        weights = np.concatenate([graph.weights_or_ones, second.graph.weights_or_ones])
-        arcs = np.hstack([graph.arcs, second.graph.arcs])
-        joined = Graph(graph.num_nodes, arcs, None if graph.weights is None else weights)
-        return replace(second, graph=joined.merged())
-    return second
+    return transitivity_view(graph, similar, num_classes + 1, shuffled=view == "random")
 
 
 def transitivity_view(graph: Graph, similar: Similar, parts: int, shuffled: bool = False) -> View:
