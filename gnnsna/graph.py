@@ -33,8 +33,9 @@ class Graph:
     def simple(self) -> "Graph":
         """G: each edge once with source < target, sorted, with the mean weight of its arcs."""
         source, target = self.arcs
-        edges = np.stack([np.minimum(source, target), np.maximum(source, target)])
-        return Graph(self.num_nodes, edges, self.weights).select(source != target).merged()
+        keys = np.minimum(source, target) * self.num_nodes + np.maximum(source, target)
+        kept = source != target
+        return self._from_keys(keys[kept], None if self.weights is None else self.weights[kept])
 
     def select(self, keep: np.ndarray) -> "Graph":
         """Only the arcs that a mask or an index picks."""
@@ -43,20 +44,24 @@ class Graph:
 
     def merged(self) -> "Graph":
         """Sorted, with repeated arcs merged into one of their mean weight."""
-        keys = self.arcs[0] * self.num_nodes + self.arcs[1]
-        weights = None
-        if self.weights is None:
+        return self._from_keys(self.arcs[0] * self.num_nodes + self.arcs[1], self.weights)
+
+    def _from_keys(self, keys: np.ndarray, weights: np.ndarray | None) -> "Graph":
+        """A key is source * N + target. The keys are sorted in place."""
+        if weights is None:
             keys.sort()
-            keys = keys[np.diff(keys, prepend=-1) > 0]
+            keys = np.delete(keys, np.flatnonzero(keys[1:] == keys[:-1]))
         else:
             keys, group, counts = np.unique(keys, return_inverse=True, return_counts=True)
-            weights = np.bincount(group, self.weights, len(keys)) / counts
-        return Graph(self.num_nodes, np.stack(np.divmod(keys, max(self.num_nodes, 1))), weights)
+            weights = np.bincount(group, weights, len(keys)) / counts
+        arcs = np.empty((2, len(keys)), np.int64)
+        np.divmod(keys, max(self.num_nodes, 1), out=(arcs[0], arcs[1]))
+        return Graph(self.num_nodes, arcs, weights)
 
     def undirected(self) -> "Graph":
         """Each edge in both directions, and each self-loop once."""
         weights = None if self.weights is None else np.tile(self.weights, 2)
-        return Graph(self.num_nodes, np.hstack([self.arcs, self.arcs[::-1]]), weights).merged()
+        return self._from_keys((self.arcs * self.num_nodes + self.arcs[::-1]).ravel(), weights)
 
     def induced(self, nodes: np.ndarray) -> "Graph":
         """The subgraph on `nodes`, which are renumbered in the order given."""

@@ -1,5 +1,6 @@
 """The entry point of `gnnsna` and `train.py`."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -36,5 +37,7 @@ def dispatch(argv: list[str]) -> int:
 
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for a _target_ in the user's own file
+    # Read when torch loads. Its idle threads would spin on the cores that measure and log.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     with rare_collections():
         sys.exit(dispatch(sys.argv[1:]))

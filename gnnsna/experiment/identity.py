@@ -22,7 +22,7 @@ from gnnsna.targets import locate
 PACKAGE = Path(__file__).parents[1]
 # The datasets' code is absent because the content that it produces is hashed instead.
 COMPUTING_CODE = (
-    "graph.py", "randomness.py", "settings.py",
+    "graph.py", "randomness.py", "settings.py", "transfer.py",
     "losses", "measures", "models", "sparse", "tasks", "training", "transitivity",
 )  # fmt: skip
 COMPUTING_LIBRARIES = ("torch", "torch-geometric", "igraph", "pymetis")

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from gnnsna.errors import require
 from gnnsna.experiment.options import RunOptions
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's parameters
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # mallopt's parameters
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -70,8 +70,9 @@ def set_up_process(threads: int, deterministic: bool) -> None:
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is unmapped when freed, and paged in again the next epoch.
         libc = ctypes.CDLL(None)
-        libc.mallopt(_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_TRIM_THRESHOLD, 512 << 20)
+        libc.mallopt(_MMAP_MAX, 0)
+        libc.mallopt(_ARENA_MAX, 1)  # other threads' arenas would map large blocks regardless
+        libc.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

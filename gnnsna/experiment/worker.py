@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 from safetensors import SafetensorError
@@ -83,7 +83,8 @@ def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> No
             report(Note(f"Continuing {first.spec} from epoch {training.epoch}."))
         except (FileNotFoundError, SafetensorError):  # just finished elsewhere, or copied in part
             report(Note(f"Starting {first.spec} again: its checkpoint cannot be read."))
-    _run_epochs(training, batch, store, options, report)
+    with closing(training.measuring):
+        _run_epochs(training, batch, store, options, report)
 
     seconds = (time.perf_counter() - started) / len(batch.runs)
     for place, result in results_of(training):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numba import njit
 
-from gnnsna.graph import Graph
+from gnnsna.measures.incidence import Incidence
+from gnnsna.memory import prefetch, prefetch_span
 
 BLOCK = 1 << 22
 KEPT_BLOCKS = 8  # 20 bytes a triangle; those past 33 million are listed again at each call
@@ -14,19 +15,15 @@ KEPT_BLOCKS = 8  # 20 bytes a triangle; those past 33 million are listed again a
 class Triangles:
     """Each triangle as its three edges, and the share of c_M that it has at full weight."""
 
-    def __init__(self, graph: Graph) -> None:
-        count = graph.num_nodes
-        degrees = np.bincount(graph.arcs.ravel(), minlength=count)
+    def __init__(self, incidence: Incidence) -> None:
+        degrees = np.diff(incidence.starts)
+        count = len(degrees)
         self.shares = 2 / np.maximum(degrees * (degrees - 1.0), 1) / max(count, 1)
         # Pointing each edge at its end of higher degree bounds the search by E^1.5, hubs or not.
-        low, high = np.where(
-            degrees[graph.arcs[0]] <= degrees[graph.arcs[1]], graph.arcs, graph.arcs[::-1]
+        self.starts, self.targets, self.edge_ids = _upward(
+            incidence.starts, incidence.others, incidence.edge_ids, degrees.astype(np.int32)
         )
-        self.edge_ids = np.argsort(low, kind="stable").astype(np.int32)
-        self.targets = high[self.edge_ids].astype(np.int32)
-        fanouts = np.bincount(low, minlength=count)
-        self.starts = np.concatenate([[0], np.cumsum(fanouts)])
-        self.capacity = BLOCK + int(fanouts.max(initial=0)) ** 2 // 2
+        self.capacity = BLOCK + int(np.diff(self.starts).max(initial=0)) ** 2 // 2
         self.kept: list[tuple[np.ndarray, np.ndarray]] = []
         self.first_unkept = 0
         while self.first_unkept < count and len(self.kept) < KEPT_BLOCKS:
@@ -59,6 +56,22 @@ class Triangles:
 
 
 @njit(cache=True, nogil=True)
+def _upward(
+    starts: np.ndarray, others: np.ndarray, edge_ids: np.ndarray, degrees: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same lists, with only the arcs that lead to a higher degree or, on a tie, a higher id."""
+    new_starts, end = np.zeros_like(starts), 0
+    targets, kept_ids = np.empty((2, len(others) // 2 + 1), np.uint32)
+    for node in range(len(degrees)):
+        for arc in range(starts[node], starts[node + 1]):
+            other = targets[end] = others[arc]
+            kept_ids[end] = edge_ids[arc]
+            end += 2 * degrees[other] + (other > node) > 2 * degrees[node]
+        new_starts[node + 1] = end
+    return new_starts, targets[:end], kept_ids[:end]
+
+
+@njit(cache=True, nogil=True)
 def _list_triangles(
     starts: np.ndarray,
     targets: np.ndarray,
@@ -70,23 +83,27 @@ def _list_triangles(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The triangles of nodes a, a + 1, ... until there are enough, and the next node."""
     sides, shares = np.empty((capacity, 3), np.int32), np.empty(capacity)
-    edge_from_a = np.full(len(node_shares), -1, np.int32)
-    count = 0
+    edge_from_a = np.empty(len(node_shares), np.int32)
+    # Tested for every path of two edges, so it is kept small enough to stay in cache.
+    beside_a = np.zeros(len(node_shares), np.bool_)
+    count, last = 0, len(targets) - 1
     while a < len(node_shares) and count < enough:
         for i in range(starts[a], starts[a + 1]):
-            edge_from_a[targets[i]] = edge_ids[i]
+            edge_from_a[targets[i]], beside_a[targets[i]] = edge_ids[i], True
         for i in range(starts[a], starts[a + 1]):
-            b = targets[i]
+            b, soon = targets[i], targets[min(i + 8, last)]
+            prefetch(starts, targets[min(i + 16, last)])
+            prefetch_span(targets, starts[soon], min(starts[soon + 1], starts[soon] + 32))
             for j in range(starts[b], starts[b + 1]):
                 c = targets[j]
-                if edge_from_a[c] >= 0:
+                if beside_a[c]:
                     sides[count, 0] = edge_ids[i]
                     sides[count, 1] = edge_ids[j]
                     sides[count, 2] = edge_from_a[c]
                     shares[count] = node_shares[a] + node_shares[b] + node_shares[c]
                     count += 1
         for i in range(starts[a], starts[a + 1]):
-            edge_from_a[targets[i]] = -1
+            beside_a[targets[i]] = False
         a += 1
     return sides[:count], shares[:count], a
 

@@ -1,10 +1,13 @@
 """The cosine of the two embeddings at each edge, without ever holding an [E, D] array."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import njit
+
+from gnnsna.memory import CACHED_NODES, prefetch, prefetch_span
+from gnnsna.transfer import fetch
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -13,6 +16,7 @@ CHUNK_ELEMENTS = 1 << 24
 # Cosines this many units of rounding apart are equal. Without it, identical embeddings would
 # break G's ties at random.
 ROUNDING_UNITS = 16
+AHEAD = 16
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -47,6 +51,11 @@ def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray
             return cosines
         inverse[node] = 1 / np.sqrt(square) if square else 0.0
     for edge in range(len(cosines)):
+        if len(starts) > CACHED_NODES and edge + 2 * AHEAD < len(cosines):  # the sources are sorted
+            prefetch(starts, edges[1, edge + 2 * AHEAD])
+            soon = edges[1, edge + AHEAD]
+            prefetch(inverse, soon)
+            prefetch_span(flat, starts[soon], starts[soon] + min(width, 64))
         u, v = edges[0, edge], edges[1, edge]
         a, b = flat[starts[u] : starts[u] + width], flat[starts[v] : starts[v] + width]
         scale = inverse[u] * inverse[v]
@@ -86,8 +95,10 @@ def host_cosines(vectors: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> np
     return _settle(_cosines(flat, rows * step, width, edges), _noise(size))
 
 
-def chunked_cosines(embeddings: "Tensor", rows: "Tensor", edges: "Tensor") -> Iterator[np.ndarray]:
-    """[E] for each run of embeddings [R, M, D], computed on their device and fetched at once."""
+def device_cosines(
+    embeddings: "Tensor", rows: "Tensor", edges: "Tensor"
+) -> Callable[[int], np.ndarray]:
+    """Queues the work on the device of embeddings [R, M, D]. The function gives one run's [E]."""
     import torch
 
     runs, _, width = embeddings.shape
@@ -100,8 +111,8 @@ def chunked_cosines(embeddings: "Tensor", rows: "Tensor", edges: "Tensor") -> It
         a, b = (embeddings[:, end].mul_(inverse[:, end]) for end in ends)
         cosines[:, start : start + step] = a.mul_(b).sum(2)
     cosines = torch.where(norms[:, rows].isfinite().all(1, keepdim=True), cosines, torch.nan)
-    for run in cosines.cpu().numpy():
-        yield _settle(run.astype(np.float64), _noise(run.itemsize))
+    fetched, noise = fetch(cosines), _noise(cosines.element_size())
+    return lambda run: _settle(fetched()[run].astype(np.float64), noise)
 
 
 def _noise(itemsize: int) -> float:

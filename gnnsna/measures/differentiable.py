@@ -25,13 +25,12 @@ class Neighbours:
     """Sums over each node's neighbours, on one device, with no [E, D] array."""
 
     def __init__(self, structure: Structure, device: torch.device) -> None:
-        ends = structure.edges.ravel()
-        order = np.argsort(ends, kind="stable")
+        incidence = structure.incidence
         self.edges = torch.as_tensor(structure.edges, device=device)
-        self.others = torch.as_tensor(structure.edges[::-1].ravel()[order], device=device)
-        self.edge_ids = torch.as_tensor(order % max(1, len(ends) // 2), device=device)
-        starts = np.searchsorted(ends[order], np.arange(structure.graph.num_nodes))
-        self.starts = torch.as_tensor(starts, device=device)
+        self.others, self.edge_ids, self.starts = (
+            torch.as_tensor(ids.astype(np.int64), device=device)
+            for ids in (incidence.others, incidence.edge_ids, incidence.starts[:-1])
+        )
 
     def sum(self, values: Tensor, weights: Tensor) -> Tensor:
         """[N, D] from values [N, D] and edge weights [E]."""

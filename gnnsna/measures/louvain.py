@@ -2,51 +2,51 @@
 
 It is most of an epoch's measuring, and igraph's rebuilds its graph at every level of every call.
 As in Leiden, a node is visited again only when one of its neighbours has moved.
+NumPy makes the large arrays, because it asks for huge pages and numba does not.
 """
 
 import numpy as np
 from numba import njit
 
-from gnnsna.graph import Graph
+from gnnsna.measures.incidence import Arcs
+from gnnsna.memory import CACHED_NODES, prefetch, prefetch_span
 
 LEAST_GAIN = 1e-12  # of a node's strength: rounding must not move it back and forth
+VOLUME, LINK = 0, 1  # a community's two sums, which share a cache line
 
 
-class Louvain:
-    def __init__(self, graph: Graph) -> None:
-        ends = graph.arcs.ravel()
-        order = np.argsort(ends, kind="stable")
-        self.starts = np.searchsorted(ends[order], np.arange(graph.num_nodes + 1))
-        self.others = graph.arcs[::-1].ravel()[order].astype(np.int32)
-        self.edge_ids = order % max(1, graph.num_arcs)
-
-    def __call__(self, weights: np.ndarray, seed: int) -> np.ndarray:
-        """A community id [N] for each node, from 0 with no gaps. Weights [E] are not all 0."""
-        return _louvain(self.starts, self.others, weights[self.edge_ids], seed % 2**63)
+def louvain(arcs: Arcs, seed: int) -> np.ndarray:
+    """A community id [N] for each node, from 0 with no gaps. The weights are not all 0."""
+    strengths = _strengths(arcs.starts, arcs.weights)
+    result: np.ndarray = np.arange(len(strengths))
+    while True:
+        size = len(strengths)
+        communities = np.arange(size, dtype=np.uint32)
+        order = _shuffled(size, seed % 2**63)
+        _move(*arcs, strengths, order, communities, np.zeros((size, 2)))
+        count = _renumber(communities)
+        if count == size:
+            return result.astype(np.int64)
+        result = communities[result]
+        room = min(arcs.starts[-1], count * count) + 1
+        merged = Arcs(np.zeros(count + 1, np.int64), np.empty(room, np.uint32), np.empty(room))
+        strengths = _merge(*arcs, strengths, communities, *merged)
+        arcs = merged
 
 
 @njit(cache=True, nogil=True)
-def _louvain(starts: np.ndarray, others: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
-    result, strengths = np.arange(len(starts) - 1), np.zeros(len(starts) - 1)
-    for node in range(len(result)):
-        for arc in range(starts[node], starts[node + 1]):
-            strengths[node] += weights[arc]
-    while True:
-        communities = _move(starts, others, weights, strengths, _shuffled(len(strengths), seed))
-        count = _renumber(communities)
-        if count == len(strengths):
-            return result
-        for node in range(len(result)):
-            result[node] = communities[result[node]]
-        starts, others, weights, strengths = _merge(
-            starts, others, weights, strengths, communities, count
-        )
+def _strengths(starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    strengths = np.zeros(len(starts) - 1)
+    for node in range(len(strengths)):
+        for weight in weights[starts[node] : starts[node + 1]]:
+            strengths[node] += weight
+    return strengths
 
 
 @njit(cache=True, nogil=True)
 def _shuffled(count: int, seed: int) -> np.ndarray:
     """By Knuth's linear congruential generator, which shares no state with anyone."""
-    order, state, half = np.arange(count), np.uint64(seed), np.uint64(32)
+    order, state, half = np.arange(count).astype(np.uint32), np.uint64(seed), np.uint64(32)
     for last in range(count - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         other = (state >> half) * np.uint64(last + 1) >> half
@@ -54,53 +54,77 @@ def _shuffled(count: int, seed: int) -> np.ndarray:
     return order
 
 
+@njit(inline="always")
+def _span(starts: np.ndarray, node: int) -> range:
+    return range(np.uint64(starts[node]), np.uint64(starts[node + 1]))
+
+
+@njit(inline="always")
+def _look_ahead(
+    starts: np.ndarray, others: np.ndarray, weights: np.ndarray, strengths: np.ndarray,
+    communities: np.ndarray, queue: np.ndarray, head: int,
+) -> None:  # fmt: skip
+    """Each hint needs what the one before it fetched, a few nodes earlier."""
+    node = queue[head + 12]
+    prefetch(starts, node)
+    prefetch(strengths, node)
+    prefetch(communities, node)
+    node = queue[head + 6]
+    prefetch_span(others, starts[node], starts[node + 1])
+    prefetch_span(weights, starts[node], starts[node + 1])
+    for arc in _span(starts, queue[head + 3]):
+        prefetch(communities, others[arc])
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _move(
-    starts: np.ndarray,
-    others: np.ndarray,
-    weights: np.ndarray,
-    strengths: np.ndarray,
-    queue: np.ndarray,
-) -> np.ndarray:
+    starts: np.ndarray, others: np.ndarray, weights: np.ndarray, strengths: np.ndarray,
+    queue: np.ndarray, communities: np.ndarray, sums: np.ndarray,
+) -> None:  # fmt: skip
     """From singletons, move each queued node to the neighbouring community of highest gain."""
     count, total = len(queue), strengths.sum()
-    communities, volumes = np.arange(count, dtype=np.int32), strengths.copy()
-    links, touched = np.zeros(count), np.empty(count + 1, np.int32)
-    queued = np.ones(count, np.bool_)
+    sums[:, VOLUME] = strengths
+    touched, queued = np.empty(count + 1, np.uint32), np.ones(count, np.bool_)
     head, tail, waiting = 0, 0, count
     while waiting:
+        if count > CACHED_NODES and head + 12 < count:
+            _look_ahead(starts, others, weights, strengths, communities, queue, head)
+            soon = queue[head + 1]
+            prefetch(sums, 2 * communities[soon])
+            for arc in _span(starts, soon):
+                prefetch(sums, 2 * communities[others[arc]])
         node = queue[head]
         head, waiting, queued[node] = (head + 1 if head + 1 < count else 0), waiting - 1, False
-        found = 0
-        for arc in range(starts[node], starts[node + 1]):
+        found = np.uint64(0)
+        for arc in _span(starts, node):
             if weights[arc] > 0:
                 community = touched[found] = communities[others[arc]]
-                found += links[community] == 0
-                links[community] += weights[arc]
+                found += np.uint64(sums[community, LINK] == 0)
+                sums[community, LINK] += weights[arc]
         own = best = communities[node]
         share = strengths[node] / total
-        volumes[own] -= strengths[node]
-        most = links[own] - volumes[own] * share + LEAST_GAIN * strengths[node]
+        sums[own, VOLUME] -= strengths[node]
+        most = sums[own, LINK] - sums[own, VOLUME] * share + LEAST_GAIN * strengths[node]
         for place in range(found):
             community = touched[place]
-            gain, links[community] = links[community] - volumes[community] * share, 0
+            gain = sums[community, LINK] - sums[community, VOLUME] * share
+            sums[community, LINK] = 0
             if gain > most:
                 most, best = gain, community
-        volumes[best] += strengths[node]
+        sums[best, VOLUME] += strengths[node]
         if best != own:
             communities[node] = best
-            for arc in range(starts[node], starts[node + 1]):
+            for arc in _span(starts, node):
                 other = others[arc]
                 if not queued[other] and communities[other] != best:
                     queue[tail], queued[other] = other, True
                     tail, waiting = (tail + 1 if tail + 1 < count else 0), waiting + 1
-    return communities
 
 
 @njit(cache=True, nogil=True)
 def _renumber(communities: np.ndarray) -> int:
     """In place, by first member. Returns how many there are."""
-    names, count = np.full(len(communities), -1), 0
+    names, count = np.full(len(communities), -1, np.int32), 0
     for node in range(len(communities)):
         if names[communities[node]] < 0:
             names[communities[node]] = count
@@ -110,33 +134,42 @@ def _renumber(communities: np.ndarray) -> int:
 
 
 @njit(cache=True, nogil=True)
+def _by_community(communities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes of each community, last first, and where each community's begin."""
+    bounds = np.zeros(count + 1, np.int64)
+    for community in communities:
+        bounds[community] += 1
+    bounds, members = bounds.cumsum(), np.empty_like(communities)
+    for node, community in enumerate(communities):
+        bounds[community] -= 1
+        members[bounds[community]] = node
+    return members, bounds
+
+
+@njit(cache=True, nogil=True)
 def _merge(
-    starts: np.ndarray,
-    others: np.ndarray,
-    weights: np.ndarray,
-    strengths: np.ndarray,
-    communities: np.ndarray,
-    count: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A node for each community. Arcs within one live on only in its strength."""
-    first, following = np.full(count, -1), np.empty(len(communities), np.int64)
-    for node in range(len(communities)):
-        following[node], first[communities[node]] = first[communities[node]], node
-    new_starts, volumes, links = np.zeros(count + 1, np.int64), np.zeros(count), np.zeros(count)
-    new_others, new_weights = np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1])
-    end = 0
+    starts: np.ndarray, others: np.ndarray, weights: np.ndarray, strengths: np.ndarray,
+    communities: np.ndarray, new_starts: np.ndarray, new_others: np.ndarray,
+    new_weights: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """A node for each community, and its strength, in which alone the arcs within it live on."""
+    count = len(new_starts) - 1
+    members, bounds = _by_community(communities, count)
+    volumes, links, end = np.zeros(count), np.zeros(count), np.uint64(0)
     for community in range(count):
-        node = first[community]
-        while node >= 0:
-            volumes[community] += strengths[node]
-            for arc in range(starts[node], starts[node + 1]):
+        for place in range(bounds[community], bounds[community + 1]):
+            if CACHED_NODES < len(members) > place + 12:
+                _look_ahead(starts, others, weights, strengths, communities, members, place)
+                for arc in _span(starts, members[place + 1]):
+                    prefetch(links, communities[others[arc]])
+            volumes[community] += strengths[members[place]]
+            for arc in _span(starts, members[place]):
                 other = communities[others[arc]]
                 if other != community and weights[arc] > 0:
                     new_others[end] = other
-                    end += links[other] == 0
+                    end += np.uint64(links[other] == 0)
                     links[other] += weights[arc]
-            node = following[node]
-        for arc in range(new_starts[community], end):
-            new_weights[arc], links[new_others[arc]] = links[new_others[arc]], 0
         new_starts[community + 1] = end
-    return new_starts, new_others, new_weights, volumes
+        for arc in _span(new_starts, community):
+            new_weights[arc], links[new_others[arc]] = links[new_others[arc]], 0
+    return volumes

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gnnsna.errors import require
 from gnnsna.graph import Graph
-from gnnsna.measures.cosines import chunked_cosines, host_cosines, on_host, readable
+from gnnsna.measures.cosines import device_cosines, host_cosines, on_host, readable
 from gnnsna.measures.extras import check_extras, evaluate_extra
 from gnnsna.measures.snapshot import Snapshot
 from gnnsna.measures.structure import Structure
 from gnnsna.settings import MEASURES, MeasureSettings
+from gnnsna.transfer import send
 
 if TYPE_CHECKING:
     import torch
@@ -45,13 +46,12 @@ class Scope:
         graph: Graph,
         nodes: np.ndarray | None,
         settings: MeasureSettings,
-        device: torch.device | None = None,
         train_labels: np.ndarray | None = None,
     ) -> None:
         """`nodes`: sorted ids, or None for all. `train_labels` [N]: -1 off the training set."""
         simple = graph.simple if nodes is None else graph.simple.induced(nodes)
         self.structure = Structure(simple, settings)
-        self.settings, self.device = settings, device
+        self.settings = settings
         self.num_nodes, self.num_edges = simple.num_nodes, simple.num_arcs
         self.labels = train_labels if train_labels is None or nodes is None else train_labels[nodes]
         self._all_rows = np.arange(self.num_nodes)
@@ -87,13 +87,31 @@ class Scope:
         previous: Tensor | np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """[R] for each name, from embeddings [R, M, D] whose row rows[i] is the i-th node's."""
-        results: dict[str, np.ndarray] = {}
-        for run, snapshot in enumerate(self.snapshots(embeddings, rows, previous)):
-            for key, value in self.evaluate(snapshot, names).items():
-                if key not in results:
-                    results[key] = np.full(len(embeddings), np.nan)
-                results[key][run] = value
-        return results
+        return self.start(embeddings, rows, names, previous)()
+
+    def start(
+        self,
+        embeddings: Tensor | np.ndarray,
+        rows: Tensor | np.ndarray | None,
+        names: Sequence[str],
+        previous: Tensor | np.ndarray | None = None,
+        mapper: Callable[..., Iterable[dict[str, float]]] = map,
+    ) -> Callable[[], dict[str, np.ndarray]]:
+        """The same in two steps. With an executor's `map`, the runs are measured in between."""
+        snapshot, count = self._snapshot_maker(embeddings, rows, previous), len(embeddings)
+        runs = mapper(lambda run: self.evaluate(snapshot(run), names), range(count))
+
+        @cache
+        def finish() -> dict[str, np.ndarray]:
+            results: dict[str, np.ndarray] = {}
+            for run, values in enumerate(runs):
+                for key, value in values.items():
+                    if key not in results:
+                        results[key] = np.full(count, np.nan)
+                    results[key][run] = value
+            return results
+
+        return finish
 
     def differentiable(
         self,
@@ -150,27 +168,33 @@ class Scope:
         previous: Tensor | np.ndarray | None = None,
     ) -> Iterator[Snapshot]:
         """One for each run, made in turn so that memory does not grow with the batch."""
-        vectors = readable(embeddings)
-        before = [None] * len(vectors) if previous is None else readable(previous)
+        return map(self._snapshot_maker(embeddings, rows, previous), range(len(embeddings)))
+
+    def _snapshot_maker(
+        self,
+        embeddings: Tensor | np.ndarray,
+        rows: Tensor | np.ndarray | None,
+        previous: Tensor | np.ndarray | None,
+    ) -> Callable[[int], Snapshot]:
+        vectors, before = readable(embeddings), None if previous is None else readable(previous)
         places = self._all_rows if rows is None else on_host(rows)
         if len(places) != self.num_nodes or places.max(initial=-1) >= vectors.shape[1]:
             raise IndexError("the embeddings lack a row for a node of the scope")
-        cosines: Iterable[np.ndarray]
-        if isinstance(vectors, np.ndarray):
-            cosines = (host_cosines(run, places, self.structure.edges) for run in vectors)
-        else:
-            cosines = chunked_cosines(vectors, *self.indices_on(vectors.device, rows))
-        for run, values in enumerate(cosines):
-            yield Snapshot(self.structure, values, self.labels, places, vectors[run], before[run])
 
-    def indices_on(
-        self, device: torch.device, rows: Tensor | np.ndarray | None
-    ) -> tuple[Tensor, Tensor]:
-        """The rows [N] and the edges [2, E] as tensors."""
-        import torch
+        def on_cpu(run: int) -> np.ndarray:
+            return host_cosines(vectors[run], places, self.structure.edges)
 
-        if device not in self._device_edges:
-            self._device_edges[device] = torch.as_tensor(self.structure.edges, device=device)
-        if rows is None:
-            rows = torch.arange(self.num_nodes, device=device)
-        return torch.as_tensor(rows, device=device), self._device_edges[device]
+        cosines: Callable[[int], np.ndarray] = on_cpu
+        if not isinstance(vectors, np.ndarray):
+            device = vectors.device
+            if device not in self._device_edges:
+                self._device_edges[device] = send(self.structure.edges, device)
+            cosines = device_cosines(vectors, send(places, device), self._device_edges[device])
+
+        def snapshot(run: int) -> Snapshot:
+            earlier = None if before is None else before[run]
+            return Snapshot(
+                self.structure, cosines(run), self.labels, places, vectors[run], earlier
+            )
+
+        return snapshot

@@ -1,13 +1,13 @@
 """One run's embedding graph at one epoch: what every measure is a function of."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gnnsna.measures.cosines import on_host
 from gnnsna.measures.structure import Structure, Weighted
+from gnnsna.once import once
 
 
 def edge_factors(cosines: Any, negative: str) -> Any:
@@ -36,12 +36,12 @@ class Snapshot:
         """[E], of G^e."""
         return self._factors * self.structure.graph.weights_or_ones
 
-    @cached_property
+    @once
     def embeddings(self) -> np.ndarray:
         """[N, D]."""
         return on_host(self._embeddings)[self._rows]
 
-    @cached_property
+    @once
     def previous(self) -> np.ndarray | None:
         """[N, D] of the epoch before, if there was one."""
         return None if self._previous is None else on_host(self._previous)[self._rows]
@@ -51,7 +51,7 @@ class Snapshot:
         """[N], of G^e."""
         return self.embedding_graph.communities
 
-    @cached_property
+    @once
     def embedding_graph(self) -> Weighted:
         return self.structure.weighted_by(self._factors)
 

@@ -1,16 +1,18 @@
 """G with all that is constant about it, and G^e: the same edges under other weights."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gnnsna.graph import Graph
-from gnnsna.measures import centrality
+from gnnsna.measures import centrality, paths
 from gnnsna.measures.clustering import Triangles
 from gnnsna.measures.communities import Overlap, modularity
-from gnnsna.measures.louvain import Louvain
+from gnnsna.measures.greedy import greedy_communities
+from gnnsna.measures.incidence import Arcs, Incidence
+from gnnsna.measures.louvain import louvain
 from gnnsna.measures.ranks import Ranking
+from gnnsna.once import once
 from gnnsna.settings import MeasureSettings
 
 if TYPE_CHECKING:
@@ -21,43 +23,43 @@ FLOOR_WORK = 1_000_000  # edges times seeds: large graphs vary less, and get few
 
 
 class Structure:
-    """A simple graph G. Each part is computed when a measure first needs it."""
+    """A simple graph G. Each part is computed when a measure first needs it, in any thread."""
 
     def __init__(self, graph: Graph, settings: MeasureSettings) -> None:
         self.graph, self.settings = graph, settings
         self.edges = np.ascontiguousarray(graph.arcs)
 
-    @cached_property
+    @once
     def itself(self) -> "Weighted":
         return Weighted(self, self.graph.weights_or_ones)
 
-    @cached_property
+    @once
     def network(self) -> "Network":
         from gnnsna.measures.network import Network
 
         return Network(self.graph)
 
-    @cached_property
-    def louvain(self) -> Louvain:
-        return Louvain(self.graph)
+    @once
+    def incidence(self) -> Incidence:
+        return Incidence(self.edges, self.graph.num_nodes)
 
-    @cached_property
+    @once
     def triangles(self) -> Triangles:
-        return Triangles(self.graph)
+        return Triangles(self.incidence)
 
-    @cached_property
+    @once
     def overlap(self) -> Overlap:
         return Overlap(self.itself.communities, self.settings.min_size)
 
-    @cached_property
+    @once
     def ranking(self) -> Ranking:
         return Ranking(self.itself.centralities)
 
-    @cached_property
+    @once
     def sources(self) -> np.ndarray:
-        return centrality.path_sources(self.graph, self.settings.seed)
+        return paths.path_sources(self.graph, self.settings.seed)
 
-    @cached_property
+    @once
     def jaccard_floor(self) -> float:
         if not self.itself.defined:
             return np.nan
@@ -82,7 +84,7 @@ class Weighted:
         self.structure = structure
         self.weights, self.defined = _relative(weights)
 
-    @cached_property
+    @once
     def communities(self) -> np.ndarray:
         return self.detect(self.structure.settings.seed)
 
@@ -91,10 +93,12 @@ class Weighted:
         if not self.defined:
             return np.arange(structure.graph.num_nodes)
         if detector == "louvain":
-            return structure.louvain(self.weights, seed)
+            return louvain(self._arcs(), seed)
+        if detector == "cnm":
+            return greedy_communities(structure.graph, self.weights, seed)
         return structure.network.communities(self.weights, detector, seed)
 
-    @cached_property
+    @once
     def centralities(self) -> np.ndarray:
         """[N], up to a common factor."""
         structure = self.structure
@@ -102,9 +106,9 @@ class Weighted:
             case "degree":
                 return centrality.degree(structure.graph, self.weights)
             case "closeness":
-                return centrality.closeness(structure.graph, self.weights, structure.sources)
+                return paths.closeness(self._arcs(), structure.sources)
             case "betweenness":
-                return centrality.betweenness(structure.network, self.weights, structure.sources)
+                return paths.betweenness(self._arcs(), structure.sources)
         return centrality.eigenvector(structure.graph, self.weights)
 
     def measure(self, name: str) -> float:
@@ -122,6 +126,9 @@ class Weighted:
             case "kendall_tau":
                 return structure.ranking.tau(self.centralities)
         raise KeyError(name)
+
+    def _arcs(self) -> Arcs:
+        return self.structure.incidence.weighted(self.weights)
 
 
 def _relative(weights: np.ndarray) -> tuple[np.ndarray, bool]:

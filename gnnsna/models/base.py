@@ -78,10 +78,11 @@ class Model(nn.Module):
         """
         raise NotImplementedError
 
-    def snapshot(self, run: int) -> dict[str, Tensor]:
-        """A copy of one run's weights, which a model of one run can load."""
+    def snapshot(self, run: int, state: dict[str, Tensor] | None = None) -> dict[str, Tensor]:
+        """One run's copy of `state` or of the present weights, for a model of one run to load."""
         return {
-            name: value.detach()[run : run + 1].clone() for name, value in self.named_parameters()
+            name: (value[run : run + 1] if self.batched else value).clone()
+            for name, value in (state or self.state_dict()).items()
         }
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from gnnsna.graph import Graph
-from gnnsna.sparse.matrix import DenseMatrix, Matrix, SparseMatrix
+from gnnsna.sparse.matrix import DenseMatrix, Matrix, SparseMatrix, product
 from gnnsna.sparse.noise import Noise
 
 Features: TypeAlias = np.ndarray | sp.csr_array
@@ -53,9 +53,10 @@ class Inputs:
         """A[target, source], with a loop of weight 1 on each node that has none."""
         graph = self.graph
         source, target = graph.arcs
-        bare = np.setdiff1d(np.arange(graph.num_nodes), source[source == target])
-        arcs = np.hstack([graph.arcs[::-1], [bare, bare]])
-        weights = np.concatenate([graph.weights_or_ones, np.ones(len(bare))])
+        bare = np.ones(graph.num_nodes, bool)
+        bare[source[source == target]] = False
+        arcs = np.hstack([graph.arcs[::-1], [np.flatnonzero(bare)] * 2])
+        weights = np.concatenate([graph.weights_or_ones, np.ones(bare.sum())])
         return Graph(graph.num_nodes, arcs, weights).adjacency()
 
     @cached_property
@@ -73,9 +74,8 @@ class Inputs:
         rows = self.features[sources]
         if not isinstance(rows, np.ndarray):
             return self.sparse([*blocks, rows])
-        for block in reversed(blocks):
-            rows = block @ rows
-        return [DenseMatrix(torch.from_numpy(rows).to(self.device))]
+        values = torch.from_numpy(rows).to(self.device)
+        return [DenseMatrix(product(self.sparse(blocks), values[None])[0])]
 
 
 class FeatureRows:

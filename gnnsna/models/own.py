@@ -113,6 +113,3 @@ class OwnModel(Model):
             "`out_channels` argument.",
         )
         return Output(logits[field.nodes][None], seen[-1][None])
-
-    def snapshot(self, run: int) -> dict[str, Tensor]:
-        return {name: value.clone() for name, value in self.state_dict().items()}

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from gnnsna.randomness import derive_seed
+from gnnsna.transfer import send
 
 _WORD = 0xFFFFFFFF
 _COLUMN_STRIDE = 0x61C88647  # odd, and 2^32 over the golden ratio squared
@@ -69,7 +70,7 @@ class Noise:
         """Factors [R, len(ids), width], each 0 or 1 / (1 - rate). `ids` name the rows."""
         keys, cutoff, scale = self.keys(purpose), int(rate * 2**32), 1 / (1 - rate)
         if not ids.is_cpu:
-            return _factors_in_torch(ids.new_tensor(keys), ids, width, cutoff, scale)
+            return _factors_in_torch(send(np.array(keys), ids.device), ids, width, cutoff, scale)
         factors = torch.empty(len(keys), len(ids), width)
         _fill(np.array(keys), ids.numpy(), cutoff, scale, factors.numpy())
         return factors

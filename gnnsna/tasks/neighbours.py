@@ -8,6 +8,7 @@ from torch import Tensor
 from gnnsna.graph import Graph
 from gnnsna.sparse.noise import Noise
 from gnnsna.sparse.pairs import pair_dots
+from gnnsna.transfer import send
 
 
 class NeighbourLoss:
@@ -35,7 +36,7 @@ class NeighbourLoss:
         sources, targets = self.arcs
         if not len(sources):
             return z.sum((1, 2)) * 0
-        drawn = torch.from_numpy(self.draw(noise)).to(z.device)
+        drawn = send(self.draw(noise), z.device)
         attraction = F.logsigmoid(pair_dots(z, sources, targets)).sum(1)
         repulsion = F.logsigmoid(-pair_dots(z, sources.repeat(self.negatives), drawn)).sum(1)
         return -(attraction + repulsion) / len(sources)

@@ -29,6 +29,9 @@ def to_bytes(tensors: dict[str, Tensor]) -> bytes:
 
 
 def save_checkpoint(training: Training, path: Path) -> None:
+    training.catch_up()
+    if training.finished:  # its weights may be an epoch past its history
+        return
     tensors = _live_state(training)
     # Numbered, because the file does not keep the order of its keys.
     for place, (name, rows) in enumerate(training.history.items()):

@@ -1,6 +1,7 @@
 """The one loop. A batch trains T trajectories, which serve one or more runs each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,17 +10,30 @@ from torch import Tensor
 
 from gnnsna.losses.terms import SecondView, Step
 from gnnsna.losses.weights import LEARNING_RATE, SimplexWeights, combine
-from gnnsna.measures.scope import Scope
 from gnnsna.models.base import Output
 from gnnsna.settings import MEASURE_OF_LOSS, MEASURES
 from gnnsna.sparse.noise import Noise
 from gnnsna.training.adam import Adam, rates_of
+from gnnsna.training.measuring import Measuring, Row
 from gnnsna.training.members import Member, measures_by_scope
 from gnnsna.training.problem import Problem
-from gnnsna.training.selection import Selection
+from gnnsna.training.selection import Selection, Snapshot
+from gnnsna.transfer import fetch, send
 
-Row = dict[str, np.ndarray]
 LAMBDA_NAMES = [f"lambda/{name}" for name in ("task", *MEASURE_OF_LOSS)]
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """One that is trained. Its figures may still be on their way: the functions wait for them."""
+
+    number: int
+    weights: Tensor  # of the objective
+    names: list[str]
+    figures: Callable[[], np.ndarray]  # [names, T]
+    measures: Callable[[], Row]
+    snapshot: Callable[[int], Snapshot]
+    embeddings: Callable[[], np.ndarray] | None
 
 
 class Training:
@@ -43,8 +57,12 @@ class Training:
         )
         self.selection = Selection(self.trajectory_of, problem.train)
 
-        self.measured = measures_by_scope(members, problem.measures, self.model.signed_embeddings)
-        self.evaluation = problem.evaluation_pass({*self.measured, *["graph"] * keep_embeddings})
+        measured = measures_by_scope(members, problem.measures, self.model.signed_embeddings)
+        self.measuring = Measuring(problem, measured)
+        # Learned weights take their step on one epoch's measures before the next can begin.
+        self.runs_ahead = self.measuring.overlaps and not problem.loss.learnable
+        self.unconcluded: Epoch | None = None
+        self.evaluation = problem.evaluation_pass({*measured, *["graph"] * keep_embeddings})
         self.latest: Output | None = None  # the pass without dropout on the current weights
         self.epoch = 0
         self.history: dict[str, list[np.ndarray]] = {}  # for each epoch, a value for each run
@@ -55,27 +73,53 @@ class Training:
         return not self.selection.running.any()
 
     def run_epoch(self) -> None:
+        """Train an epoch. Where measuring overlaps training, the next call concludes it."""
+        earlier, self.unconcluded = self.unconcluded, self._train_epoch()
+        if earlier:
+            self._conclude(earlier)
+        if not self.runs_ahead or self.epoch == self.problem.train.epochs:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Bring the history and the selection up to the weights."""
+        if self.unconcluded and not self.finished:
+            self._conclude(self.unconcluded)
+        self.unconcluded = None
+
+    def _train_epoch(self) -> Epoch:
+        """On a GPU this only queues work."""
         self.epoch += 1
-        weights = self.weights()
-        figures = self._step(weights.detach()[self.leaders].to(self.problem.device, torch.float32))
-        previous = self.latest.embeddings if self.latest and self.problem.measures.extra else None
+        problem, weights = self.problem, self.weights()
+        figures = self._step(send(weights.detach()[self.leaders].float(), problem.device))
+        previous = self.latest.embeddings if self.latest and problem.measures.extra else None
         self.latest = None
-        latest = self.evaluate()
-        outputs = latest.logits.index_select(1, self.evaluation.rows["validation"])
-        figures |= {f"val/{k}": v for k, v in self.problem.task.validate(outputs).items()}
-        # One transfer from the device for all of the epoch's figures.
-        values = torch.stack(list(figures.values())).detach().cpu().double().numpy()
-        row = dict(zip(figures, values, strict=True)) | self._measure(latest.embeddings, previous)
-        row = {name: value[self.trajectory_of] for name, value in row.items()}
+        logits, embeddings, _ = self.evaluate()
+        outputs = logits.index_select(1, self.evaluation.rows["validation"])
+        figures |= {f"val/{k}": v for k, v in problem.task.validate(outputs).items()}
+        state = None
+        if self.runs_ahead:
+            state = {name: value.clone() for name, value in self.model.state_dict().items()}
+        keeps = self.embeddings is not None
+        return Epoch(
+            number=self.epoch,
+            weights=weights,
+            names=list(figures),
+            figures=fetch(torch.stack(list(figures.values()))),
+            measures=self.measuring.start(embeddings, self.evaluation.host_rows, previous),
+            snapshot=partial(self.model.snapshot, state=state),
+            embeddings=fetch(embeddings[:, self.evaluation.rows["graph"]]) if keeps else None,
+        )
+
+    def _conclude(self, epoch: Epoch) -> None:
+        row = dict(zip(epoch.names, epoch.figures().astype(np.float64), strict=True))
+        row = {name: value[self.trajectory_of] for name, value in (row | epoch.measures()).items()}
         finite = np.isfinite(row["train/total"] + row["val/loss"])
-        row |= self._objectives(weights, row.pop("train/total"), row)
-        self.selection.update(self.epoch, self._criterion(row), finite, self.model.snapshot)
+        row |= self._objectives(epoch.weights, row.pop("train/total"), row)
+        self.selection.update(epoch.number, self._criterion(row), finite, epoch.snapshot)
         for name, value in row.items():
             self.history.setdefault(name, []).append(value)
-        if self.embeddings is not None:
-            self.embeddings.append(
-                latest.embeddings[:, self.evaluation.rows["graph"]].cpu().numpy()
-            )
+        if self.embeddings is not None and epoch.embeddings:
+            self.embeddings.append(epoch.embeddings().copy())  # pinned memory is scarce
 
     @torch.no_grad()
     def evaluate(self) -> Output:
@@ -115,17 +159,6 @@ class Training:
             objective = combine(weights, total, ramp * measures)
         self.adam.step(objective.sum())
         return {f"train/{name}": value for name, value in (figures | {"total": total}).items()}
-
-    def _measure(self, embeddings: Tensor, previous: Tensor | None) -> Row:
-        row: Row = {}
-        seen: dict[tuple[Scope, tuple[str, ...]], Row] = {}  # in link prediction, scopes coincide
-        for name, measures in self.measured.items():
-            scope = self.problem.scope(name)
-            key = (scope, tuple(measures))
-            if key not in seen:
-                seen[key] = scope(embeddings, self.evaluation.rows[name], measures, previous)
-            row |= {f"{name}/{measure}": value for measure, value in seen[key].items()}
-        return row
 
     def _objectives(self, weights: Tensor, train_total: np.ndarray, row: Row) -> Row:
         """L^e on both scopes, and the learned weights' own step."""

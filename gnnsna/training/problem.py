@@ -20,6 +20,7 @@ from gnnsna.settings import LossSettings, MeasureSettings, TrainSettings
 from gnnsna.sparse.field import first_then_rest, places
 from gnnsna.tasks.base import Loss
 from gnnsna.tasks.build import build_task
+from gnnsna.transfer import send
 from gnnsna.transitivity.view import View, label_agreement, second_view
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Pass:
 
     field: Any
     rows: dict[str, Tensor]
+    host_rows: dict[str, np.ndarray]
 
 
 class Problem:
@@ -75,8 +77,9 @@ class Problem:
 
     def _pass(self, graph: Graph, nodes: np.ndarray, wanted: Mapping[str, np.ndarray]) -> Pass:
         place = places(nodes, graph.num_nodes).astype(np.int64)
-        rows = {name: torch.from_numpy(place[ids]).to(self.device) for name, ids in wanted.items()}
-        return Pass(self.single.prepare(self._inputs(graph), nodes), rows)
+        host_rows = {name: place[ids] for name, ids in wanted.items()}
+        rows = {name: send(each, self.device) for name, each in host_rows.items()}
+        return Pass(self.single.prepare(self._inputs(graph), nodes), rows, host_rows)
 
     def training_pass(self, graph: Graph) -> Pass:
         def make() -> Pass:
@@ -120,7 +123,7 @@ class Problem:
         task, nodes = self.task, self.task.scope_nodes.get(name)
         return self._once(
             ("scope", "graph" if nodes is None else name),
-            lambda: Scope(task.graph, nodes, self.measures, self.device, task.train_labels),
+            lambda: Scope(task.graph, nodes, self.measures, task.train_labels),
         )
 
     def reference(self, scope: str, names: Sequence[str]) -> dict[str, float]:

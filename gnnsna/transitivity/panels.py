@@ -8,7 +8,6 @@ next H. Both products run in cache, and the result overwrites the tiles that wer
 # numba supplies the first argument of an intrinsic itself.
 # mypy: disable-error-code="call-arg"
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +18,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gnnsna.memory import aligned_zeros
 from gnnsna.transitivity.cores import CORES, on_all_cores
 from gnnsna.transitivity.definition import ABSOLUTE_TOLERANCE, DECAY, RELATIVE_TOLERANCE
 
@@ -36,9 +36,9 @@ class PanelBlock:
         self.walk = (np.pad(walk.indptr, padding, "edge"), walk.indices, walk.data)
         self.sizes = np.pad(sizes, padding, constant_values=1)
         self.offsets = np.r_[0, np.cumsum(np.arange(panels, 0, -1) * WIDTH)]
-        self.scores = _zeros(self.offsets[-1], WIDTH)
+        self.scores = aligned_zeros(np.float32, self.offsets[-1], WIDTH)
         # tiles[i, j] is the tile of H in the i-th band of rows and the j-th panel of columns.
-        self.tiles = _zeros(panels, panels, WIDTH, WIDTH)
+        self.tiles = aligned_zeros(np.float32, panels, panels, WIDTH, WIDTH)
         self.flipped = False  # each step swaps the meaning of i and j
         arcs = walk.tocoo()
         (band, row), (panel, column) = np.divmod(arcs.row, WIDTH), np.divmod(arcs.col, WIDTH)
@@ -46,7 +46,7 @@ class PanelBlock:
 
     def step(self) -> bool:
         """Iterate once; tell whether a score moved by more than the tolerance."""
-        scratch = _zeros(CORES, 2, len(self.sizes), WIDTH)
+        scratch = aligned_zeros(np.float32, CORES, 2, len(self.sizes), WIDTH)
         state = (self.tiles, self.flipped, self.scores, self.offsets, scratch)
         self.flipped = not self.flipped
         return any(on_all_cores(_step, self.walk, self.sizes, *state))
@@ -54,12 +54,6 @@ class PanelBlock:
     def strips(self) -> Iterator[tuple[int, np.ndarray]]:
         for panel, start in enumerate(range(0, self.count, WIDTH)):
             yield start, self.scores[self.offsets[panel] :][: self.count - start]
-
-
-def _zeros(*shape: int) -> np.ndarray:
-    """Aligned to a cache line: a vector that straddles two costs twice as much."""
-    buffer = np.zeros(math.prod(shape) + 16, np.float32)
-    return buffer[-buffer.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -1,6 +1,5 @@
 """The second graph that a model runs on: G' (steps 2 and 3 of TransGNN), or a control."""
 
-import random
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from gnnsna.cache import Arrays, cached_arrays
 from gnnsna.errors import require_choice
 from gnnsna.graph import Graph
+from gnnsna.randomness import seeded_igraph
 from gnnsna.settings import VIEWS
 from gnnsna.transitivity.definition import are_adjacent
 from gnnsna.transitivity.simrank import Similar, cache_key, similar_pairs
@@ -81,11 +81,8 @@ def _rewired(graph: Graph) -> Graph:
     import igraph
 
     shuffled = igraph.Graph(graph.num_nodes, graph.simple.arcs.T)
-    igraph.set_random_number_generator(random.Random(0))
-    try:
+    with seeded_igraph(0):
         shuffled.rewire(10 * shuffled.ecount())
-    finally:
-        igraph.set_random_number_generator(random)
     edges = np.array(shuffled.get_edgelist(), np.int64).reshape(-1, 2)
     return Graph(graph.num_nodes, edges.T).undirected()
 

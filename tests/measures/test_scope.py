@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import kendalltau
 
 from gnnsna.graph import Graph
-from gnnsna.measures import centrality, clustering, cosines
+from gnnsna.measures import clustering, cosines, paths
 from gnnsna.measures.ranks import Ranking
 from gnnsna.measures.scope import Scope
 from gnnsna.settings import CENTRALITIES, DETECTORS, MEASURES, MeasureSettings
@@ -67,7 +67,7 @@ def centralities(network, name):
 
 
 def measured(graph, vectors, names=MEASURES, **settings):
-    scope = Scope(graph, None, MeasureSettings(**settings), CPU)
+    scope = Scope(graph, None, MeasureSettings(**settings))
     return {k: v[0] for k, v in scope(torch.as_tensor(vectors)[None], None, names).items()}
 
 
@@ -78,7 +78,7 @@ def test_measures_equal_networkx(detector, seed, negative, min_size, induced):
     nodes = np.arange(graph.num_nodes)
     nodes = nodes[nodes % 4 > 0] if induced else nodes
     settings = MeasureSettings(detector=detector, negative=negative, min_size=min_size)
-    scope = Scope(graph, nodes if induced else None, settings, CPU)
+    scope = Scope(graph, nodes if induced else None, settings)
     batch, rows = torch.tensor(vectors)[None], torch.tensor(nodes)
     values = {k: v[0] for k, v in scope(batch, rows, [*MEASURES, "clipped"]).items()}
     plain, embedded = (g.subgraph(nodes.tolist()) for g in networks(graph, vectors, negative))
@@ -114,7 +114,7 @@ def test_measures_equal_networkx(detector, seed, negative, min_size, induced):
 @pytest.mark.parametrize(("seed", "nodes"), [(0, 30), (1, 25), (2, 12), (3, 40), (4, 140)])
 def test_centralities_and_tau_equal_networkx(name, seed, nodes):
     graph, vectors = messy(seed, nodes)
-    scope = Scope(graph, None, MeasureSettings(centrality=name), CPU)
+    scope = Scope(graph, None, MeasureSettings(centrality=name))
     before, after = (centralities(g, name) for g in networks(graph, vectors))
     ours = next(scope.snapshots(vectors[None], None)).embedding_graph.centralities
     assert ours / ours.max() == pytest.approx(after, abs=1e-7)
@@ -145,7 +145,7 @@ def test_louvain_is_as_good_as_igraphs_and_no_merger_improves_it(seed):
         assert network.modularity(np.where(found == a, b, found), weights) <= ours[0] + 1e-12
 
 
-@pytest.mark.parametrize("detector", ["leiden", "cnm", "label_propagation"])
+@pytest.mark.parametrize("detector", ["leiden", "label_propagation"])
 def test_communities_are_those_of_igraphs_public_methods(detector):
     edges = np.array(nx.connected_caveman_graph(8, 5).edges).T
     graph = Graph(40, edges).simple
@@ -156,7 +156,6 @@ def test_communities_are_those_of_igraphs_public_methods(detector):
     random.seed(5)
     expected = {
         "leiden": lambda: network.community_leiden("modularity", weights),
-        "cnm": lambda: network.community_fastgreedy(weights).as_clustering(),
         "label_propagation": lambda: network.community_label_propagation(weights),
     }[detector]()
     assert snapshot.communities.tolist() == expected.membership
@@ -200,7 +199,7 @@ def test_undefined_is_nan(detector, name, nodes):
 @pytest.mark.parametrize("bad", [math.nan, math.inf])
 def test_a_run_does_not_depend_on_its_batch(bad):
     graph, _ = messy(1, 40)
-    scope = Scope(graph, None, MeasureSettings(), CPU)
+    scope = Scope(graph, None, MeasureSettings())
     batch = torch.randn(3, 40, 9, generator=torch.Generator().manual_seed(0))
     batch[1, 7, 2] = bad
     names = [*MEASURES, "clipped"]
@@ -225,7 +224,7 @@ def test_a_run_does_not_depend_on_its_batch(bad):
 )
 def test_layout_scale_and_type_do_not_matter(layout):
     graph, _ = messy(1, 40)
-    scope = Scope(graph, None, MeasureSettings(), CPU)
+    scope = Scope(graph, None, MeasureSettings())
     batch = torch.randn(2, 40, 6, generator=torch.Generator().manual_seed(0)).bfloat16().float()
     expected = scope(batch, None, MEASURES)
     for name, values in scope(layout(batch), None, MEASURES).items():
@@ -233,16 +232,17 @@ def test_layout_scale_and_type_do_not_matter(layout):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_chunked_cosines_equal_the_kernel(device, request, monkeypatch):
+def test_the_device_cosines_equal_the_kernel(device, request, monkeypatch):
     device = request.getfixturevalue("cuda") if device == "cuda" else CPU
     monkeypatch.setattr(cosines, "CHUNK_ELEMENTS", 100)
     graph, vectors = messy(1, 40)
     batch = torch.tensor(np.stack([vectors, vectors**3, vectors]), dtype=torch.float32)
     batch[2, 5] = math.nan
-    scope, rows = Scope(graph, None, MeasureSettings(), device), torch.arange(40).flip(0)
-    chunked = cosines.chunked_cosines(batch.to(device), *scope.indices_on(device, rows))
-    for snapshot, values in zip(scope.snapshots(batch, rows), chunked, strict=True):
-        assert values == pytest.approx(snapshot.cosines, abs=1e-6, nan_ok=True)
+    scope, rows = Scope(graph, None, MeasureSettings()), torch.arange(40).flip(0)
+    edges = torch.tensor(scope.structure.edges, device=device)
+    of_run = cosines.device_cosines(batch.to(device), rows.to(device), edges)
+    for run, snapshot in enumerate(scope.snapshots(batch, rows)):
+        assert of_run(run) == pytest.approx(snapshot.cosines, abs=1e-6, nan_ok=True)
 
 
 def test_triangles_past_the_memory_budget_still_count(monkeypatch):
@@ -258,7 +258,7 @@ def test_triangles_past_the_memory_budget_still_count(monkeypatch):
 def test_sampled_paths_are_close_and_say_so(name, monkeypatch):
     graph = Graph(400, np.array(nx.barabasi_albert_graph(400, 3, seed=0).edges).T)
     exact = Scope(graph, None, MeasureSettings(centrality=name)).structure.itself.centralities
-    monkeypatch.setattr(centrality, "EXACT_PATH_WORK", 0)
+    monkeypatch.setattr(paths, "EXACT_PATH_WORK", 0)
     scope = Scope(graph, None, MeasureSettings(centrality=name))
     assert "sampled" in scope.notes[0]
     assert 0.95 < np.corrcoef(exact, scope.structure.itself.centralities)[0, 1] < 1 - 1e-6

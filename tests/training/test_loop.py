@@ -7,17 +7,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch_geometric.nn import GCNConv
+from training.fitting import assert_same_history, finish, specs_of, start
 
 import gnnsna
-from gnnsna.cli.compose import expand
 from gnnsna.datasets.load import load_dataset
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
-from gnnsna.training.loop import Training
-from gnnsna.training.members import Member
-from gnnsna.training.problem import Problem
-from gnnsna.training.results import results_of
 
-SMALL = "dataset.nodes=150 dataset.degree=6 train.epochs=6"
 MODELS = ["fsgnn", "gcn", "sgc", "gat", "gatv2", "mlp", "grand", "sage", "gin"]
 LOSSES = [
     *(f"loss={name}" for name in ("baseline", "modularity", "jaccard", "clustering", "centrality")),
@@ -31,25 +26,6 @@ LOSSES = [
 ]
 
 
-def specs_of(overrides):
-    return expand(f"{SMALL} {overrides}".split())
-
-
-def start(specs, dataset=None, device="cpu"):
-    s = specs[0]
-    dataset = dataset or load_dataset(s.dataset)
-    problem = Problem(
-        dataset, s.task, s.split, s.model, s.loss, s.train, s.measures, torch.device(device)
-    )
-    return Training(problem, [Member(spec.seed, spec.loss) for spec in specs])
-
-
-def finish(training):
-    while not training.finished:
-        training.run_epoch()
-    return dict(results_of(training))
-
-
 def fit(overrides):
     return finish(start(specs_of(overrides)))[0]
 
@@ -60,13 +36,6 @@ def scrambled(dataset, *parts):
         nodes = getattr(dataset.split(0), part)
         labels[nodes] = np.random.default_rng(0).integers(dataset.num_classes, size=len(nodes))
     return replace(dataset, labels=labels)
-
-
-def assert_same_history(first, second, **tolerance):
-    assert first.keys() == second.keys()
-    for name, (steps, values) in first.items():
-        np.testing.assert_array_equal(steps, second[name][0])
-        np.testing.assert_allclose(values, second[name][1], err_msg=name, **tolerance)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

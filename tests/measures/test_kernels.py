@@ -1,0 +1,109 @@
+"""The hand-written graph algorithms against networkx, on the shapes that strain them."""
+
+import copy
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gnnsna.graph import Graph
+from gnnsna.measures import paths
+from gnnsna.measures.greedy import greedy_communities
+from gnnsna.measures.incidence import Incidence
+from gnnsna.measures.scope import Scope
+from gnnsna.memory import CACHED_NODES
+from gnnsna.once import once
+from gnnsna.settings import MEASURES, MeasureSettings
+
+SHAPES = {
+    "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 8)),
+    "path": nx.path_graph(70),
+    "hubs": nx.barabasi_albert_graph(100, 2, seed=0),
+    "pieces": nx.gnm_random_graph(90, 70, seed=0),
+}
+
+
+def simple(network):
+    return Graph(len(network), np.array(network.edges).reshape(-1, 2).T).simple
+
+
+def weighted(graph, weights):
+    network = nx.empty_graph(graph.num_nodes)
+    network.add_weighted_edges_from(zip(*graph.arcs.tolist(), weights.tolist(), strict=True))
+    return network
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("spread", ["equal", "tied", "wide"])
+def test_paths_equal_networkx(shape, spread):
+    graph, rng = simple(SHAPES[shape]), np.random.default_rng(0)
+    lengths = {
+        "equal": np.ones(graph.num_arcs),
+        "tied": rng.integers(1, 4, graph.num_arcs),
+        "wide": 10 ** rng.uniform(0, 4, graph.num_arcs),
+    }[spread]
+    # In tenths, equal paths differ by rounding; networkx is given the whole numbers.
+    arcs = Incidence(graph.arcs, graph.num_nodes).weighted(10 / lengths)
+    network, sources = weighted(graph, lengths), np.arange(graph.num_nodes)
+    close = nx.closeness_centrality(network, distance="weight")
+    between = nx.betweenness_centrality(network, weight="weight", normalized=False)
+    assert paths.closeness(arcs, sources) / 10 == pytest.approx(list(close.values()))
+    assert paths.betweenness(arcs, sources) / 2 == pytest.approx(list(between.values()))
+
+
+def test_an_edge_too_short_to_lengthen_a_path_makes_no_cycle():
+    arcs = Incidence(np.array([[0, 1, 2], [1, 2, 3]]), 4).weighted(np.array([1e-20, 1, 1e-320]))
+    for centrality in (paths.closeness, paths.betweenness):
+        assert np.isfinite(centrality(arcs, np.arange(4))).all()
+
+
+@given(st.integers(0, 10**6), st.integers(2, 150), st.floats(0.5, 4))
+def test_cnm_equals_networkx_where_nothing_ties(seed, nodes, density):
+    graph = simple(nx.gnm_random_graph(nodes, int(nodes * density), seed=seed))
+    weights = np.random.default_rng(seed).random(graph.num_arcs)
+    found = greedy_communities(graph, weights, seed)
+    expected = nx.community.greedy_modularity_communities(weighted(graph, weights), "weight")
+    assert {frozenset(np.flatnonzero(found == c).tolist()) for c in range(found.max() + 1)} == set(
+        expected
+    )
+
+
+def test_cnm_breaks_ties_by_its_seed_and_so_has_a_floor():
+    scope = Scope(simple(SHAPES["grid"]), None, MeasureSettings(detector="cnm"))
+    assert 0.3 < scope.jaccard_floor() < 0.9
+
+
+def test_a_graph_large_enough_for_prefetching_has_the_measures_of_its_pieces():
+    copies, piece = CACHED_NODES // 10 + 1, simple(nx.barbell_graph(5, 0))
+    arcs = np.hstack([piece.arcs + 10 * index for index in range(copies)])
+    vectors = np.random.default_rng(0).random((10, 3))
+    cosines = vectors @ vectors.T / np.outer(*[np.linalg.norm(vectors, axis=1)] * 2)
+    scope = Scope(Graph(10 * copies, arcs), None, MeasureSettings())
+    values = scope(np.tile(vectors, (1, copies, 1)), None, MEASURES)
+    # Among so many, each piece is one community.
+    assert values["modularity"] == pytest.approx(1 - 1 / copies) and values["jaccard"] == 1
+    network = weighted(piece, cosines[tuple(piece.arcs)])
+    assert values["clustering"] == pytest.approx(nx.average_clustering(network, weight="weight"))
+
+
+def test_once_computes_once_for_each_instance_and_never_makes_one_wait_for_another():
+    calls, both = [], threading.Barrier(2, timeout=30)
+
+    class Shared:
+        @once
+        def value(self):
+            calls.append(self)
+            both.wait()
+            time.sleep(0.01)
+            return id(self)
+
+    instances = [Shared(), Shared()] * 4
+    with ThreadPoolExecutor(len(instances)) as pool:
+        assert list(pool.map(lambda each: each.value, instances)) == [*map(id, instances)]
+    assert len(calls) == 2
+    assert copy.deepcopy(instances[0]).value == id(instances[0])
