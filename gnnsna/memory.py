@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 
 LINE_BYTES = 64
 CACHED_NODES = 30_000  # below this, a few numbers for each node stay in a core's own cache
+CACHED_FLOATS = 1 << 20  # and this many stay in the cache that cores share
 
 
 def aligned_zeros(dtype: type, *shape: int) -> np.ndarray:
@@ -51,3 +52,9 @@ def prefetch_span(array: Any, start: Any, end: Any) -> None:
     for index in range(start, end, LINE_BYTES // array.itemsize):
         _hint(array, index)
     _hint(array, end - 1)
+
+
+@njit(inline="always")
+def prefetch_row(array: Any, row: Any, width: Any) -> None:
+    """Of a contiguous array, seen as rows of `width` elements."""
+    prefetch_span(array, row * width, (row + 1) * width)

@@ -1,5 +1,6 @@
 """MLflow follows the store from its own process, so a slow or dead server never holds training."""
 
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.process import BaseProcess
 from typing import Self
@@ -9,12 +10,13 @@ from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import Store
 from gnnsna.tracking import Sync, TrackingError
 
-PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 2, 30
+GLANCE_SECONDS, PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 0.2, 2, 30
 
 
 def _follow(store: Store, pipe: Connection) -> None:
     sync, last, failing = Sync(store, say), False, False
     while True:
+        seen = _last_change(store)
         try:
             sync()
             failing = False
@@ -24,7 +26,23 @@ def _follow(store: Store, pipe: Connection) -> None:
             failing = True
         if last:
             return
-        last = pipe.poll(PAUSE_AFTER_ERROR_SECONDS if failing else PAUSE_SECONDS)
+        last = pipe.poll(PAUSE_AFTER_ERROR_SECONDS) if failing else _await_run(store, pipe, seen)
+
+
+def _last_change(store: Store) -> int:
+    with suppress(OSError):  # a sync says what is wrong
+        return store.runs.stat().st_mtime_ns
+    return 0
+
+
+def _await_run(store: Store, pipe: Connection, seen: int) -> bool:
+    """Whether the command has ended. What is left to log by then keeps only one core busy."""
+    for _ in range(round(PAUSE_SECONDS / GLANCE_SECONDS)):
+        if pipe.poll(GLANCE_SECONDS):
+            return True
+        if _last_change(store) != seen:
+            break
+    return False
 
 
 class Publisher:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numba import njit
 
-from gnnsna.memory import CACHED_NODES, prefetch, prefetch_span
+from gnnsna.memory import CACHED_FLOATS, prefetch, prefetch_span
 from gnnsna.transfer import fetch
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ CHUNK_ELEMENTS = 1 << 24
 # Cosines this many units of rounding apart are equal. Without it, identical embeddings would
 # break G's ties at random.
 ROUNDING_UNITS = 16
-AHEAD = 16
+FLOATS_AHEAD = 512
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -50,12 +50,13 @@ def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray
             cosines[:] = np.nan
             return cosines
         inverse[node] = 1 / np.sqrt(square) if square else 0.0
+    is_large, ahead = len(starts) * width > CACHED_FLOATS, 1 + FLOATS_AHEAD // max(width, 32)
     for edge in range(len(cosines)):
-        if len(starts) > CACHED_NODES and edge + 2 * AHEAD < len(cosines):  # the sources are sorted
-            prefetch(starts, edges[1, edge + 2 * AHEAD])
-            soon = edges[1, edge + AHEAD]
+        if is_large and edge + 2 * ahead < len(cosines):  # the sources are sorted
+            prefetch(starts, edges[1, edge + 2 * ahead])
+            soon = edges[1, edge + ahead]
             prefetch(inverse, soon)
-            prefetch_span(flat, starts[soon], starts[soon] + min(width, 64))
+            prefetch_span(flat, starts[soon], starts[soon] + min(width, FLOATS_AHEAD))
         u, v = edges[0, edge], edges[1, edge]
         a, b = flat[starts[u] : starts[u] + width], flat[starts[v] : starts[v] + width]
         scale = inverse[u] * inverse[v]

@@ -15,7 +15,7 @@ from numba import njit
 from gnnsna.graph import Graph
 from gnnsna.measures.incidence import Arcs
 from gnnsna.measures.lanes import LANES, arrivals, relax
-from gnnsna.memory import aligned_zeros
+from gnnsna.memory import CACHED_FLOATS, aligned_zeros, prefetch, prefetch_row, prefetch_span
 
 EXACT_PATH_WORK = 20_000_000  # nodes times edges: Cora is exact, and Chameleon is sampled
 SAMPLED_SOURCES = 128
@@ -67,6 +67,21 @@ def _searches(arcs: Arcs, sources: np.ndarray) -> Iterator[tuple[np.ndarray, np.
         yield batch, distances
 
 
+@njit(inline="always")
+def _look_ahead(
+    starts: np.ndarray, others: np.ndarray, lengths: np.ndarray, distances: np.ndarray,
+    news: np.ndarray, coming: np.ndarray, limit: float,
+) -> None:  # fmt: skip
+    prefetch(starts, coming[4])
+    if news[coming[2]] <= limit:
+        prefetch_row(distances, coming[2], LANES)
+        prefetch_span(others, starts[coming[2]], starts[coming[2] + 1])
+        prefetch_span(lengths, starts[coming[2]], starts[coming[2] + 1])
+    if news[coming[1]] <= limit:
+        for arc in range(starts[coming[1]], starts[coming[1] + 1]):
+            prefetch_row(distances, others[arc], LANES)
+
+
 @njit(cache=True, nogil=True)
 def _relax_all(
     starts: np.ndarray, others: np.ndarray, lengths: np.ndarray, sources: np.ndarray,
@@ -89,7 +104,9 @@ def _relax_all(
                 sample[place - 1], sample[place] = sample[place], sample[place - 1]
                 place -= 1
         limit, end = sample[SAMPLE // 2], 0
-        for node in waiting[:size]:
+        for place, node in enumerate(waiting[:size]):
+            if distances.size > CACHED_FLOATS and place + 4 < size:
+                _look_ahead(starts, others, lengths, distances, news, waiting[place:], limit)
             if news[node] > limit:
                 later[end], end = node, end + 1
                 continue
@@ -122,6 +139,7 @@ def _last_steps(
     steps = np.empty(len(others), np.uint32)
     for node in range(len(distances)):
         for arc in range(starts[node], starts[node + 1]):
+            prefetch_row(distances, others[min(arc + 8, len(others) - 1)], LANES)
             steps[arc] = arrivals(distances, others[arc], node, lengths[arc], 1 + TIE)
     return steps
 

@@ -6,7 +6,11 @@ GAT is the case in which `left` and `right` have width 1. The CPU kernels fuse t
 that nothing of size edges x width is ever stored.
 """
 
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +21,9 @@ from torch import Tensor
 from gnnsna.sparse.kernels import arrays, kernel
 
 SLOPE = np.float32(0.2)
+FLOATS_PER_THREAD = 1 << 23  # of one run's messages; fewer are not worth a thread's own gradients
+MAX_THREADS = 4
+T = TypeVar("T")
 
 
 class EdgeBlock:
@@ -29,6 +36,18 @@ class EdgeBlock:
         self.targets = torch.from_numpy(targets).to(device)
         self.sources = torch.from_numpy(numbered_block.indices).to(device, torch.int64)
         self.ids = torch.from_numpy(numbered_block.data).to(device)
+
+    def in_parts(self, floats_per_edge: int, work: Callable[[tuple[int, int]], T]) -> list[T]:
+        """Call `work` on ranges of targets with equal shares of the edges, a thread for each."""
+        edges = len(self.sources)
+        parts = min(
+            torch.get_num_threads(), MAX_THREADS, edges * floats_per_edge // FLOATS_PER_THREAD
+        )
+        if parts < 2:
+            return [work((0, self.num_targets))]
+        cuts = np.searchsorted(self.starts, edges * np.arange(1, parts) // parts).tolist()
+        with ThreadPoolExecutor(parts) as pool:
+            return list(pool.map(work, pairwise([0, *cuts, self.num_targets])))
 
 
 def attend(
@@ -66,9 +85,11 @@ class _FusedAttention(torch.autograd.Function):
         weights = values.new_empty(runs, len(block.sources), heads)
         out = values.new_zeros(runs, block.num_targets, heads, width)
         tensors = (left, right, att, values, inputs[4], weights)
-        _score(block.starts, *arrays(block.sources, left, right, att, weights))
+        scored = arrays(block.sources, left, right, att, weights)
+        block.in_parts(heads * width, lambda part: _score(part, block.starts, *scored))
         weights.exp_()  # torch's is vectorised, and numba's is not
-        _aggregate(block.starts, *arrays(block.sources, values, inputs[4], weights, out))
+        summed = arrays(block.sources, values, inputs[4], weights, out)
+        block.in_parts(heads * width, lambda part: _aggregate(part, block.starts, *summed))
         ctx.block = block
         ctx.save_for_backward(*tensors)
         return out
@@ -76,18 +97,29 @@ class _FusedAttention(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         block, saved = ctx.block, ctx.saved_tensors
-        results = [torch.zeros_like(tensor) for tensor in saved[:4]]
-        _backward(block.starts, *arrays(block.sources, *saved, gradient.contiguous(), *results))
-        return None, *results, None
+        left, right, att, values = saved[:4]
+        d_right = torch.zeros_like(right)
+        shared = arrays(block.sources, *saved, gradient.contiguous(), d_right)
+
+        def work(part: tuple[int, int]) -> list[Tensor]:
+            sums = [torch.zeros_like(tensor) for tensor in (left, att, values)]
+            _backward(part, block.starts, *shared, *arrays(*sums))
+            return sums
+
+        sums = zip(*block.in_parts(values.shape[2] * values.shape[3], work), strict=True)
+        d_left, d_att, d_values = (reduce(Tensor.add_, parts) for parts in sums)
+        return None, d_left, d_right, d_att, d_values, None
 
 
 @kernel
-def _score(starts: Any, sources: Any, left: Any, right: Any, att: Any, scores: Any) -> None:
+def _score(
+    part: Any, starts: Any, sources: Any, left: Any, right: Any, att: Any, scores: Any
+) -> None:
     """Each edge's score, less the highest among its target's."""
-    runs, targets, heads, width = right.shape
+    runs, _, heads, width = right.shape
     top = np.empty(heads, np.float32)
     for r in range(runs):
-        for i in range(targets):
+        for i in range(part[0], part[1]):
             top[:] = -np.inf
             for e in range(starts[i], starts[i + 1]):
                 j = sources[e]
@@ -111,12 +143,14 @@ def _leaky(z: Any) -> Any:
 
 
 @kernel
-def _aggregate(starts: Any, sources: Any, values: Any, keep: Any, weights: Any, out: Any) -> None:
+def _aggregate(
+    part: Any, starts: Any, sources: Any, values: Any, keep: Any, weights: Any, out: Any
+) -> None:
     """Normalises `weights` in place, and sums the messages."""
-    runs, targets, heads, width = out.shape
+    runs, _, heads, width = out.shape
     total = np.empty(heads, np.float32)
     for r in range(runs):
-        for i in range(targets):
+        for i in range(part[0], part[1]):
             total[:] = 0
             for e in range(starts[i], starts[i + 1]):
                 for h in range(heads):
@@ -134,13 +168,14 @@ def _aggregate(starts: Any, sources: Any, values: Any, keep: Any, weights: Any, 
 
 @kernel
 def _backward(
-    starts: Any, sources: Any, left: Any, right: Any, att: Any, values: Any, keep: Any,
-    weights: Any, d_out: Any, d_left: Any, d_right: Any, d_att: Any, d_values: Any,
+    part: Any, starts: Any, sources: Any, left: Any, right: Any, att: Any, values: Any, keep: Any,
+    weights: Any, d_out: Any, d_right: Any, d_left: Any, d_att: Any, d_values: Any,
 ) -> None:  # fmt: skip
-    runs, targets, heads, width = d_out.shape
-    d_weights, mean = np.empty(weights.shape[1:], np.float32), np.empty(heads, np.float32)
+    runs, _, heads, width = d_out.shape
+    most = np.diff(starts).max() if len(sources) else 0
+    d_weights, mean = np.empty((most, heads), np.float32), np.empty(heads, np.float32)
     for r in range(runs):
-        for i in range(targets):
+        for i in range(part[0], part[1]):
             mean[:] = 0
             for e in range(starts[i], starts[i + 1]):
                 j = sources[e]
@@ -150,12 +185,12 @@ def _backward(
                     for d in range(width):
                         dot += d_out[r, i, h, d] * values[r, j, h, d]
                         d_values[r, j, h, d] += weight * d_out[r, i, h, d]
-                    d_weights[e, h] = dot * kept
+                    d_weights[e - starts[i], h] = dot * kept
                     mean[h] += weight * dot
             for e in range(starts[i], starts[i + 1]):
                 j = sources[e]
                 for h in range(heads):
-                    d_score = weights[r, e, h] * (d_weights[e, h] - mean[h])
+                    d_score = weights[r, e, h] * (d_weights[e - starts[i], h] - mean[h])
                     for d in range(att.shape[2]):
                         z = left[r, j, h, d] + right[r, i, h, d]
                         sloped = d_score if z > 0 else SLOPE * d_score

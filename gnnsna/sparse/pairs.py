@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
 
+from gnnsna.memory import CACHED_FLOATS, prefetch_row
 from gnnsna.sparse.kernels import arrays, kernel
+
+AHEAD = 12
 
 
 def pair_dots(z: Tensor, first: Tensor, second: Tensor) -> Tensor:
@@ -35,9 +39,18 @@ class _FusedDots(torch.autograd.Function):
         return d_z, None, None
 
 
+@numba.njit(inline="always")
+def _look_ahead(z: Any, run: int, first: Any, second: Any, pair: int) -> None:
+    _, count, width = z.shape
+    if count * width > CACHED_FLOATS and pair + AHEAD < first.shape[1]:
+        prefetch_row(z, run * count + first[run, pair + AHEAD], width)
+        prefetch_row(z, run * count + second[run, pair + AHEAD], width)
+
+
 @kernel
 def _forward(z: Any, first: Any, second: Any, dots: Any) -> None:
     for r, p in np.ndindex(dots.shape):
+        _look_ahead(z, r, first, second, p)
         i, j, dot = first[r, p], second[r, p], np.float32(0)
         for d in range(z.shape[2]):
             dot += z[r, i, d] * z[r, j, d]
@@ -47,6 +60,8 @@ def _forward(z: Any, first: Any, second: Any, dots: Any) -> None:
 @kernel
 def _backward(z: Any, first: Any, second: Any, d_dots: Any, d_z: Any) -> None:
     for r, p in np.ndindex(d_dots.shape):
+        _look_ahead(z, r, first, second, p)
+        _look_ahead(d_z, r, first, second, p)
         i, j, d_dot = first[r, p], second[r, p], d_dots[r, p]
         for d in range(z.shape[2]):
             d_z[r, i, d] += d_dot * z[r, j, d]

@@ -9,7 +9,7 @@ from gnnsna.graph import Graph
 from gnnsna.sparse.noise import Noise
 
 # Outputs [R, len(train_nodes), C] -> a loss for each run.
-Loss = Callable[[Tensor, Noise], Tensor]
+Loss = Callable[[Tensor, Noise | None], Tensor]
 
 
 class Task:

@@ -1,5 +1,7 @@
 """The loss by which neighbours attract and sampled nodes repel."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -32,11 +34,16 @@ class NeighbourLoss:
             [g.permutation(nodes.repeat(g.multinomial(count, self.odds))) for g in generators]
         )
 
-    def __call__(self, z: Tensor, noise: Noise) -> Tensor:
+    @cached_property
+    def _fixed_negatives(self) -> Tensor:
+        return send(self.draw(Noise([0], epoch=0)), self.arcs.device)
+
+    def __call__(self, z: Tensor, noise: Noise | None) -> Tensor:
+        """Without `noise`, the negatives are the same at every call and for every run."""
         sources, targets = self.arcs
         if not len(sources):
             return z.sum((1, 2)) * 0
-        drawn = send(self.draw(noise), z.device)
+        drawn = send(self.draw(noise), z.device) if noise else self._fixed_negatives
         attraction = F.logsigmoid(pair_dots(z, sources, targets)).sum(1)
         repulsion = F.logsigmoid(-pair_dots(z, sources.repeat(self.negatives), drawn)).sum(1)
         return -(attraction + repulsion) / len(sources)

@@ -7,7 +7,6 @@ from torch import Tensor
 from gnnsna.datasets.dataset import UNLABELLED, Dataset
 from gnnsna.errors import require
 from gnnsna.graph import Graph
-from gnnsna.sparse.noise import Noise
 from gnnsna.tasks.base import Loss, Task
 from gnnsna.tasks.neighbours import NeighbourLoss
 
@@ -98,7 +97,7 @@ class ProbedEmbedding(NodeClassification):
 
     def validate(self, outputs: Tensor) -> dict[str, Tensor]:
         """The loss without dropout, on negatives that never change."""
-        return {"loss": self._val_loss(outputs, Noise([0] * len(outputs), epoch=0))}
+        return {"loss": self._val_loss(outputs, None)}
 
     def predict(self, outputs: np.ndarray) -> np.ndarray:
         from sklearn.linear_model import LogisticRegression  # slow to import

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from gnnsna.sparse import attention
 from gnnsna.sparse.attention import EdgeBlock, attend, attend_in_torch
 from gnnsna.sparse.branches import join_branches, join_in_torch
 from gnnsna.sparse.matrix import SparseMatrix, numbered, product
@@ -27,7 +28,10 @@ def assert_agree(first, second, inputs):
 
 @pytest.mark.parametrize("score_width", [1, 5])
 @pytest.mark.parametrize("rate", [0, 0.5])
-def test_attention(score_width, rate):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_attention(score_width, rate, threads, monkeypatch):
+    monkeypatch.setattr(attention, "FLOATS_PER_THREAD", 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     block = EdgeBlock(numbered(sp.random_array((6, 11), density=0.4, rng=0, format="csr")), CPU)
     scores = (3, score_width)
     inputs = leaves((2, 11, *scores), (2, 6, *scores), (2, *scores), (2, 11, 3, 5))

@@ -1,5 +1,7 @@
 """The graph in an edge table, and the ids that tie it to a node table."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -58,11 +60,13 @@ def arcs_among(
     earlier = f"{nodes.row_word} {nodes.rows[first[repeated.argmax()]]}"
     nodes.refuse(repeated, key, f"repeats the id of {earlier}; list each node once")
 
-    named = pa.concat_arrays([_ids(edges, name) for name in ends])
-    arcs = np.asarray(pc.index_in(named, ids).fill_null(-1)).astype(np.int64).reshape(2, -1)
+    named = [_ids(edges, name) for name in ends]
+    with ThreadPoolExecutor(2) as pool:  # among many nodes, each look-up waits for memory
+        places = pool.map(lambda cells: pc.index_in(cells, ids).fill_null(-1).to_numpy(), named)
+    arcs = np.stack(list(places), dtype=np.int64)
     _require_first_row_is_data(edges, "edge", arcs[:, 0].max() >= 0)
     if (arcs < 0).any():
-        remedy = _remedy_for_unknown_nodes(named, nodes, key)
+        remedy = _remedy_for_unknown_nodes(pa.concat_arrays(named), nodes, key)
         end = int(arcs[0, (arcs < 0).any(0).argmax()] >= 0)
         edges.refuse(arcs[end] < 0, ends[end], f"is no node of {nodes.path}; {remedy}")
     _require_first_row_is_data(nodes, "node", (arcs == 0).any())
