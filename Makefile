@@ -42,12 +42,11 @@ report: $(READY) ## One HTML page of tables, curves and verdicts for the stored 
 beyond: $(READY) ## The tuned recipes against their baselines and controls
 	$(GNNSNA) paper beyond "output_dir='$(OUTPUT_DIR)'" $(PAPER_OPTIONS)
 
-bench: $(READY) ## Time everything, beside a hand-written loop; PARTS="runs startup" picks some
+bench: $(READY) ## Time everything, beside a hand-written loop; PARTS="fsgnn startup" picks some
 	$(BIN)/python scripts/bench.py $(PARTS)
 
-gpu: $(READY) ## On a GPU: check parity with the CPU, then time the 100-seed cells
-	$(BIN)/pytest -k "gpu or cuda"
-	$(BIN)/python scripts/bench.py transgnn --device cuda
+gpu: $(READY) ## On a GPU, within 10 minutes: parity with the CPU, the 100-seed cells, both papers
+	$(BIN)/python scripts/bench_gpu.py
 
 faults: $(READY) ## Kill a sweep 20 times, and compare it with an undisturbed one
 	$(BIN)/python scripts/faults.py

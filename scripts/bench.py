@@ -8,6 +8,7 @@ Each part prints a Markdown table. Run it on a machine that is doing nothing els
 import argparse
 import itertools
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -16,12 +17,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import psutil
+import yaml
+
+from gnnsna.experiment.store import Store
 
 SCRIPTS = Path(__file__).resolve().parent
 TRAIN = SCRIPTS.parent / "train.py"
 MEASURES = ("modularity", "jaccard", "clustering", "centrality")
+GRID = ("cora", "chameleon", "actor", "texas", "wisconsin", "cornell_2021")
+CONTROL = "loss.view=empty"
+REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -34,12 +42,16 @@ class Cost:
 class Bench:
     device: str
     folder: Path
+    deadline: float = math.inf  # of time.perf_counter: a command still running then is stopped
 
     def command(self, *words: str) -> Cost:
         started, peak = time.perf_counter(), 0
         with tempfile.TemporaryFile("w+") as log:
             process = psutil.Popen([sys.executable, TRAIN, *words], stdout=log, stderr=log)
             while process.poll() is None:
+                if time.perf_counter() > self.deadline:
+                    process.kill()
+                    raise TimeoutError
                 with suppress(psutil.NoSuchProcess):
                     family = [process, *process.children(recursive=True)]
                     peak = max(peak, sum(each.memory_info().rss for each in family))
@@ -63,7 +75,9 @@ class Bench:
 
 
 def row(*cells: object) -> None:
-    texts = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    texts = (
+        f"{float(f'{cell:.3g}'):,g}" if isinstance(cell, float) else str(cell) for cell in cells
+    )
     print(f"| {' | '.join(texts)} |", flush=True)
 
 
@@ -73,14 +87,28 @@ def header(*names: str) -> None:
     print("|---" * len(names) + "|")
 
 
-def side_by_side(bench: Bench, name: str, overrides: str, runs: int, theirs: float) -> None:
-    """Start-up is the same command cut to two runs of one epoch, on warm caches."""
-    tiny = f"{overrides} runs=2 train.epochs=1"
+def side_by_side(
+    bench: Bench, name: str, overrides: str, runs: int, yardstick: str, repeats: int
+) -> None:
+    """Start-up is the same command cut to two runs of one epoch. The three timings take turns."""
     bench.train(f"{overrides} train.epochs=2 runs=20")  # compiles every kernel that is timed
-    startup = min(bench.train(f"{tiny} train.lr={lr}").seconds for lr in (0.1, 0.2))
-    cost = bench.train(overrides)
-    ours, whole = (cost.seconds - startup) / runs, cost.seconds / runs
-    row(name, runs, theirs, ours, f"{theirs / ours:.1f}x", f"{theirs / whole:.1f}x", cost.gigabytes)
+    tries = []
+    for repeat in range(repeats):
+        theirs, store = bench.yardstick(*yardstick.split()), f"{name}-{repeat}"
+        startup = bench.train(f"{overrides} runs=2 train.epochs=1", f"{store}-start")
+        cost = bench.train(overrides, store)
+        tries.append((theirs, startup.seconds, cost.seconds, cost.gigabytes))
+    theirs, start, whole, gigabytes = map(median, zip(*tries, strict=True))
+    ours = (whole - start) / runs
+    row(
+        name,
+        runs,
+        theirs,
+        ours,
+        f"{theirs / ours:.1f}x",
+        f"{theirs * runs / whole:.1f}x",
+        gigabytes,
+    )
 
 
 SIDE_BY_SIDE = ("Runs", "Yardstick, s a run", "gnnsna, s a run", "Ratio", "With start-up", "GB")
@@ -89,25 +117,22 @@ SIDE_BY_SIDE = ("Runs", "Yardstick, s a run", "gnnsna, s a run", "Ratio", "With 
 def fsgnn(bench: Bench) -> None:
     header("FSGNN, loss=full", *SIDE_BY_SIDE)
     for dataset, runs in (("texas", 4), ("cora", 2), ("chameleon", 1), ("actor", 1)):
-        theirs = bench.yardstick("measures", dataset, "--runs", str(runs))
+        theirs, repeats = f"measures {dataset} --runs {runs}", REPEATS if runs > 1 else 1
         overrides = "dataset.split=geom loss=full measures.scopes=[train,val] splits=range(0,10)"
-        side_by_side(bench, dataset, f"dataset={dataset} {overrides}", 10, theirs)
+        side_by_side(bench, dataset, f"dataset={dataset} {overrides}", 10, theirs, repeats)
 
 
 def transgnn(bench: Bench) -> None:
     header("TransGNN on Cora", *SIDE_BY_SIDE)
     for model, runs in (("gcn", 4), ("sgc", 4), ("gat", 1), ("gatv2", 1)):
         runs = 10 if bench.device == "cuda" else runs
-        theirs = bench.yardstick("transgnn", "cora", "--model", model, "--runs", str(runs))
+        theirs = f"transgnn cora --model {model} --runs {runs}"
         overrides = "dataset=cora loss=transgnn measures.scopes=[] seeds=range(0,100)"
-        side_by_side(bench, model, f"model={model} {overrides}", 100, theirs)
+        side_by_side(bench, model, f"model={model} {overrides}", 100, theirs, 1)
 
 
-def grid(bench: Bench) -> None:
-    """The network-analysis paper's 1,680 runs. The yardstick's cost is one run's times 280."""
-    datasets = {"cora": "cora", "chameleon": "chameleon", "actor": "actor", "texas": "texas"}
-    datasets |= {"wisconsin": "wisconsin", "cornell_2021": "cornell"}
-    theirs = 280 * sum(bench.yardstick("measures", name) for name in datasets.values())
+def train_grid(bench: Bench) -> Cost:
+    """The network-analysis paper's 1,680 runs."""
     subsets = [s for size in (2, 3, 4) for s in itertools.combinations(MEASURES, size)]
     sweeps = [
         ["loss=baseline"],
@@ -116,9 +141,15 @@ def grid(bench: Bench) -> None:
     ]
     experiment = bench.folder / "grid.yaml"
     experiment.write_text(json.dumps({"sweeps": sweeps}))
-    overrides = f"experiment={experiment} dataset={','.join(datasets)} dataset.split=geom"
+    overrides = f"experiment={experiment} dataset={','.join(GRID)} dataset.split=geom"
     overrides += " splits=[0,1,2,3,4] measures.scopes=[train,val] measures.min_size=3"
-    cost, again = bench.train(overrides, "grid"), bench.train(overrides, "grid")
+    return bench.train(overrides, "grid")
+
+
+def grid(bench: Bench) -> None:
+    """The yardstick's cost is that of one run on each dataset, times 280."""
+    theirs = 280 * sum(bench.yardstick("measures", name.removesuffix("_2021")) for name in GRID)
+    cost, again = train_grid(bench), train_grid(bench)
     header("Grid of 1,680 runs", "Yardstick, min", "gnnsna, min", "Ratio", "GB", "Repeated, s")
     ratio = f"{theirs / cost.seconds:.1f}x"
     row("all included", theirs / 60, cost.seconds / 60, ratio, cost.gigabytes, again.seconds)
@@ -127,6 +158,17 @@ def grid(bench: Bench) -> None:
     for name in ("report", "sync"):
         cost = bench.command(name, str(store))
         row(f"gnnsna {name}", cost.seconds, cost.gigabytes)
+
+
+def tables(bench: Bench) -> None:
+    """TransGNN's Tables 3 and 4, without their controls."""
+    path = SCRIPTS.parent / "conf/experiment/transgnn_table3.yaml"
+    sweeps = [each for each in yaml.safe_load(path.read_text())["sweeps"] if CONTROL not in each]
+    experiment = bench.folder / "tables.yaml"
+    experiment.write_text(json.dumps({"sweeps": sweeps}))
+    cost = bench.train(f"experiment={experiment}", "tables")
+    header("TransGNN's Tables 3 and 4: runs", "Minutes", "GB")
+    row(len(Store(bench.folder / "tables").ids()), cost.seconds / 60, cost.gigabytes)
 
 
 def startup(bench: Bench) -> None:
@@ -142,34 +184,21 @@ def startup(bench: Bench) -> None:
         row(name, sorted(command().seconds for _ in range(3))[1])
 
 
-def seconds_a_run(bench: Bench, overrides: str, store: str = "width") -> tuple[float, Cost]:
-    cost = bench.train(f"{overrides} keep=none", store)
-    newest = max((bench.folder / store).glob("runs/*/run.json"), key=lambda p: p.stat().st_mtime)
-    return json.loads(newest.read_text())["seconds"], cost
-
-
-def width(bench: Bench) -> None:
-    """One run of 10 epochs for each feature, on a dense-featured and a heavy-tailed graph."""
-    features = [f"model={m}" for m in ("fsgnn", "gcn", "sgc", "gat", "gatv2", "mlp", "grand")]
-    features += ["model=sage", "model=gin"]
-    features += [f"measures.detector={d}" for d in ("cnm", "label_propagation", "leiden")]
-    features += [f"measures.centrality={c}" for c in ("closeness", "betweenness", "eigenvector")]
-    features += ["loss.gradient=true", "loss.unsupervised=true", "task=link"]
-    graphs = {"sbm, 10,000 nodes": "dataset.nodes=10000", "twitch_pt": "dataset=twitch_pt"}
-    header("GCN, loss=full, all scopes, but", *(f"{name}: ms an epoch" for name in graphs))
-    for feature in features:
-        base = f"model=gcn loss=full train.epochs=10 mlflow=false {feature}"
-        row(feature, *(100 * seconds_a_run(bench, f"{base} {g}")[0] for g in graphs.values()))
-
-
 def scale(bench: Bench) -> None:
-    header(
-        "GCN, loss=full, all scopes, 2 epochs: nodes", "Edges", "Seconds an epoch", "In all", "GB"
-    )
-    for nodes in (10_000, 100_000, 1_000_000):
-        overrides = f"model=gcn loss=full dataset.nodes={nodes} dataset.degree=20 train.epochs=2"
-        seconds, cost = seconds_a_run(bench, overrides, "scale")
-        row(f"{nodes:,}", f"{10 * nodes:,}", seconds / 2, cost.seconds, cost.gigabytes)
+    """An epoch is the difference between runs of 1 and 21, so it leaves out the one-off work."""
+    header("GCN, loss=full, all scopes: nodes", "Edges", "s an epoch", "Command of 21, s", "GB")
+    for nodes, repeats in ((10_000, REPEATS), (100_000, REPEATS), (1_000_000, 1)):
+        overrides = f"model=gcn loss=full dataset.nodes={nodes} dataset.degree=20 keep=none"
+        tries = []
+        for repeat in range(repeats):
+            seconds = []
+            for epochs in (1, 21):
+                store = f"scale-{nodes}-{repeat}-{epochs}"
+                cost = bench.train(f"{overrides} train.epochs={epochs}", store)
+                (record,) = Store(bench.folder / store).records()
+                seconds.append(record.seconds)
+            tries.append(((seconds[1] - seconds[0]) / 20, cost.seconds, cost.gigabytes))
+        row(f"{nodes:,}", f"{10 * nodes:,}", *map(median, zip(*tries, strict=True)))
 
 
 def script(name: str) -> Callable[[Bench], None]:
@@ -179,8 +208,8 @@ def script(name: str) -> Callable[[Bench], None]:
     return run
 
 
-PARTS = {part.__name__: part for part in (fsgnn, transgnn, grid, startup, width, scale)}
-PARTS |= {name: script(f"bench_{name}.py") for name in ("library", "simrank", "store")}
+PARTS = {part.__name__: part for part in (fsgnn, transgnn, grid, tables, startup, scale)}
+PARTS |= {name: script(f"bench_{name}.py") for name in ("width", "library", "simrank", "store")}
 
 
 def main() -> None:

@@ -1,13 +1,10 @@
-"""Time `gnnsna.measure`, repeated on one graph, and the loading of a user's CSV files."""
+"""Time the library: beside networkx and igraph on real graphs, and alone on large ones."""
 
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 import torch
 from bench import header, row
 from scipy.stats import kendalltau
@@ -15,6 +12,7 @@ from yardstick import Measures
 
 import gnnsna
 from gnnsna.cli.compose import dataset_config
+from gnnsna.datasets.builtin import sbm
 from gnnsna.datasets.load import load_dataset
 from gnnsna.graph import Graph
 
@@ -59,28 +57,31 @@ def time_measure(name: str) -> None:
     row(name, ours, slow, f"{slow / ours:.0f}x", careful, f"{careful / ours:.1f}x")
 
 
-def time_csv(edges: int, folder: Path) -> None:
-    generator, nodes = np.random.default_rng(0), edges // 10
-    ids = np.char.add("user", np.arange(nodes).astype(str)).astype(object)
-    ends = ids[generator.integers(nodes, size=(2, edges))]
-    pd.DataFrame({"source": ends[0], "target": ends[1]}).to_csv(folder / "edges.csv", index=False)
-    table = pd.DataFrame(generator.normal(size=(nodes, 8)).round(3)).add_prefix("x")
-    table = table.assign(id=ids, label=generator.integers(4, size=nodes))
-    table.to_csv(folder / "nodes.csv", index=False)
-    files = [f"dataset.{kind}={folder / kind}.csv" for kind in ("edges", "nodes")]
-    config, started = dataset_config(["dataset=csv", *files]), time.perf_counter()
-    load_dataset(config)
-    row(f"{edges:,}", time.perf_counter() - started)
+def time_calls(nodes: int) -> None:
+    """The first call also does all that depends on the graph alone."""
+    dataset = sbm(nodes, degree=20)
+    arcs = torch.tensor(dataset.graph.arcs)
+    smoothed = torch.tensor(dataset.graph.adjacency() @ dataset.features)
+    z = (smoothed @ torch.randn(16, 32, generator=torch.manual_seed(0))).relu().requires_grad_()
+    started = time.perf_counter()
+    gnnsna.measure(arcs, z)
+    first = 1000 * (time.perf_counter() - started)
+    tracker, objective = gnnsna.Tracker(arcs), gnnsna.Objective(arcs, gradient=True)
+    calls = (
+        lambda: gnnsna.measure(arcs, z),
+        lambda: tracker.update(z),
+        lambda: objective(z.mean(), z).backward(),
+    )
+    row(f"{nodes:,}", first, *(milliseconds(call, min(20, 10**6 // nodes)) for call in calls))
 
 
 def main() -> None:
     header("gnnsna.measure", "ms", "networkx, ms", "Ratio", "Yardstick's igraph, ms", "Ratio")
     for name in ("cora", "actor"):
         time_measure(name)
-    header("dataset=csv: edges", "Seconds to load")
-    with tempfile.TemporaryDirectory() as folder:
-        for edges in (10**5, 10**6, 10**7):
-            time_csv(edges, Path(folder))
+    header("sbm, ms: nodes", "First measure", "measure", "Tracker.update", "Objective, backward")
+    for nodes in (10**4, 10**5, 10**6):
+        time_calls(nodes)
 
 
 if __name__ == "__main__":

@@ -35,9 +35,13 @@ def dispatch(argv: list[str]) -> int:
         return INTERRUPTED
 
 
+def spare_the_cores() -> None:
+    """Before torch loads, or its idle threads spin on the cores that measure and log."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
 def main() -> None:
     sys.path.append(str(Path.cwd()))  # for a _target_ in the user's own file
-    # Read when torch loads. Its idle threads would spin on the cores that measure and log.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    spare_the_cores()
     with rare_collections():
         sys.exit(dispatch(sys.argv[1:]))
