@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gnnsna.history import History
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
 TITLES = {
     "modularity": "Modularity $Q$",
@@ -24,7 +24,7 @@ COLOURS = {"graph": "#0072B2", "train": "#E69F00", "val": "#009E73"}
 
 
 def draw_curves(
-    history: Curves,
+    history: History,
     path: Path,
     floors: Mapping[str, float],
     best_epoch: int | None = None,
@@ -35,7 +35,7 @@ def draw_curves(
 
 
 def curves_figure(
-    history: Curves, floors: Mapping[str, float], best_epoch: int | None = None, title: str = ""
+    history: History, floors: Mapping[str, float], best_epoch: int | None = None, title: str = ""
 ) -> Figure:
     """`history` has (steps, values) under "<scope>/<measure>"; `floors` has J_M's by scope."""
     from matplotlib.figure import Figure
@@ -65,7 +65,7 @@ def curves_figure(
 
 
 def _draw_panel(
-    axes: Axes, measure: str, history: Curves, scopes: list[str], floors: Mapping[str, float]
+    axes: Axes, measure: str, history: History, scopes: list[str], floors: Mapping[str, float]
 ) -> None:
     axes.set_title(TITLES[measure], fontsize=11)
     axes.spines[["top", "right"]].set_visible(False)

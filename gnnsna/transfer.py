@@ -26,7 +26,8 @@ def fetch(tensor: "Tensor") -> Callable[[], np.ndarray]:
     if not tensor.is_cuda:
         return tensor.detach().cpu().numpy
     copy = tensor.detach().to("cpu", non_blocking=True)  # torch pins it
-    arrival = torch.cuda.current_stream(tensor.device).record_event()
+    arrival = torch.cuda.Event(blocking=True)  # or a thread that waits would spin on its core
+    arrival.record(torch.cuda.current_stream(tensor.device))
 
     def wait() -> np.ndarray:
         arrival.synchronize()

@@ -21,9 +21,9 @@ def write_artifacts(folder: Path, title: str, problem: Problem, result: Result) 
         np.save(folder / "embeddings_by_epoch.npy", result.embeddings_by_epoch)
     if isinstance(task, LinkPrediction):
         np.save(folder / "arcs.npy", task.graph.arcs)
-    outputs = kept.output.logits[0].cpu().numpy()
+    outputs = kept.output.logits[0].numpy(force=True)
     np.save(folder / "outputs.npy", outputs)
-    np.save(folder / "embeddings.npy", kept.output.embeddings[0].cpu().numpy())
+    np.save(folder / "embeddings.npy", kept.output.embeddings[0].numpy(force=True))
     _write_nodes(folder / "nodes.csv", problem, outputs)
     if problem.measures.scopes:
         from gnnsna.curves import draw_curves  # matplotlib is slow to import

@@ -25,7 +25,7 @@ from gnnsna.training.problem import Problem
 # On a CPU a batch only spreads Python's overhead, and is slower once it outgrows the caches.
 CPU_BATCH_BYTES, CPU_BATCH_LIMIT, GPU_BATCH_LIMIT = 64 << 20, 16, 128
 WORKER_BYTES = 500 << 20  # an interpreter with its libraries
-BYTES_PER_ARC = 150  # the adjacency, its fields and their transposes, and the measures' arrays
+BYTES_PER_ARC = 200  # the adjacency, its fields and their transposes, and the measures' arrays
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ import numpy as np
 
 from gnnsna.cache import flush_to_disk
 from gnnsna.errors import InputError, require
+from gnnsna.history import History
 
 FORMAT_VERSION = 1
 RECORD, HISTORY = "run.json", "history.csv"
@@ -26,9 +27,6 @@ RECORD, HISTORY = "run.json", "history.csv"
 KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
 ABANDONED_AFTER_SECONDS = 3600
 _DRAFT_FILES = "." + "[0-9a-f]" * 32 + ".*"  # as `replacing` names them
-
-# For each metric, its steps and its values. NaN is an undefined measure.
-History = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)

@@ -196,4 +196,6 @@ def read_settings(options: dict[str, Any], has_labels: bool = False) -> MeasureS
         has_labels or "class_weights" not in extra,
         "class_weights needs the training nodes' classes; pass `labels`.",
     )
-    return replace(MeasureSettings(**options), extra=extra)
+    seed = options.get("seed", 0)
+    require(isinstance(seed, int | np.integer), f"seed={seed!r}: use a whole number.")
+    return replace(MeasureSettings(**options), extra=extra, seed=int(seed))

@@ -1,6 +1,7 @@
 """Steps along one arc for all the lanes of distances [N, LANES], as vector instructions.
 
 They are written in LLVM's vector types, because numba does not vectorise a loop with a minimum.
+numba caches their callers by the date of paths.py alone, so change that file along with this one.
 """
 
 from typing import Any
@@ -41,8 +42,11 @@ def relax(_context: Any, distances: Any, _tail: Any, _head: Any, _length: Any) -
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         tail, head = (_row(context, builder, distances, arguments[0], i) for i in arguments[1:3])
-        new = builder.fadd(builder.load(tail, align=8), _in_every_lane(builder, arguments[3]))
-        old = builder.load(head, align=8)
+        before, old = builder.load(tail, align=8), builder.load(head, align=8)
+        new = builder.fadd(before, _in_every_lane(builder, arguments[3]))
+        # An arc too short to change the sum must still lead away from the source.
+        barely = builder.fmul(before, _ROW([1 + 2.0**-52] * LANES))
+        new = builder.select(builder.fcmp_ordered("<", new, barely), barely, new)
         falls = builder.fcmp_ordered("<", new, old)
         builder.store(builder.select(falls, new, old), head, align=8)
         return _least(builder, builder.select(falls, new, _ROW([float("inf")] * LANES)))

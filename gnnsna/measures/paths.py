@@ -1,7 +1,7 @@
 """Closeness and betweenness. An edge has length 1/w, and paths skip those of weight 0.
 
 Each node holds its distances from LANES sources side by side, so one visit to an arc serves
-them all in a few vector instructions. The distances are Dijkstra's, to the last bit.
+them all in a few vector instructions.
 """
 
 # numba supplies the first argument of an intrinsic itself.
@@ -28,7 +28,8 @@ def path_sources(graph: Graph, seed: int) -> np.ndarray:
     linked = np.flatnonzero(np.bincount(graph.arcs.ravel()))
     if len(linked) * graph.num_arcs <= EXACT_PATH_WORK or len(linked) <= SAMPLED_SOURCES:
         return linked
-    return np.sort(np.random.default_rng(seed).choice(linked, SAMPLED_SOURCES, replace=False))
+    generator = np.random.default_rng(seed % 2**63)
+    return np.sort(generator.choice(linked, SAMPLED_SOURCES, replace=False))
 
 
 def closeness(arcs: Arcs, sources: np.ndarray) -> np.ndarray:
@@ -176,7 +177,7 @@ def _add_dependencies(
             for arc in range(bounds[node], bounds[node + 1]):
                 paths[node] += paths[parents[arc]]
         for node in order[:count]:
-            if node != source and paths[node]:
+            if node != source and paths[node]:  # or it is out of reach
                 values[node] += dependency[node]
                 share = (1 + dependency[node]) / paths[node]
                 for arc in range(bounds[node], bounds[node + 1]):

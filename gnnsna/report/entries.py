@@ -8,7 +8,7 @@ from statistics import stdev
 
 import numpy as np
 
-from gnnsna.experiment.store import History
+from gnnsna.history import History
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Entry, Line, Number
 from gnnsna.report.statistics import Estimate, Pair, interval, units_of

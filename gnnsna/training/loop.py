@@ -36,6 +36,10 @@ class Epoch:
     embeddings: Callable[[], np.ndarray] | None
 
 
+def _storage(tensor: Tensor) -> int | None:
+    return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else None
+
+
 class Training:
     def __init__(
         self, problem: Problem, members: Sequence[Member], keep_embeddings: bool = False
@@ -49,6 +53,7 @@ class Training:
         self.seeds, self.model = problem.run_seeds(seeds), problem.new_model(seeds)
 
         parameters = dict(self.model.named_parameters())
+        self._state = [*parameters.values(), *self.model.buffers()]
         self.adam = Adam(parameters, {name: rates_of(name, problem.train) for name in parameters})
         start = torch.tensor([member.all_weights for member in members], dtype=torch.float64)
         self.weights = SimplexWeights(start, problem.loss.learnable)
@@ -123,7 +128,11 @@ class Training:
 
     @torch.no_grad()
     def evaluate(self) -> Output:
-        self.latest = self.model(self.evaluation.field)
+        output: Output = self.model(self.evaluation.field)
+        # A view of the weights would change at the next step, while it is still being measured.
+        if _storage(output.embeddings) in map(_storage, self._state):
+            output = output._replace(embeddings=output.embeddings.clone())
+        self.latest = output
         return self.latest
 
     def _step(self, weights: Tensor) -> dict[str, Tensor]:

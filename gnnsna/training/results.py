@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from gnnsna.history import History
 from gnnsna.models.base import Output
 from gnnsna.settings import MEASURES
 from gnnsna.training.loop import Training
@@ -14,7 +15,6 @@ from gnnsna.training.problem import Problem
 from gnnsna.training.selection import Snapshot
 
 FEW_EDGES = 30
-History = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)

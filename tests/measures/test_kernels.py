@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gnnsna
 from gnnsna.graph import Graph
 from gnnsna.measures import paths
 from gnnsna.measures.greedy import greedy_communities
@@ -18,7 +19,7 @@ from gnnsna.measures.incidence import Incidence
 from gnnsna.measures.scope import Scope
 from gnnsna.memory import CACHED_NODES
 from gnnsna.once import once
-from gnnsna.settings import MEASURES, MeasureSettings
+from gnnsna.settings import DETECTORS, MEASURES, MeasureSettings
 
 SHAPES = {
     "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 8)),
@@ -56,10 +57,23 @@ def test_paths_equal_networkx(shape, spread):
     assert paths.betweenness(arcs, sources) / 2 == pytest.approx(list(between.values()))
 
 
-def test_an_edge_too_short_to_lengthen_a_path_makes_no_cycle():
-    arcs = Incidence(np.array([[0, 1, 2], [1, 2, 3]]), 4).weighted(np.array([1e-20, 1, 1e-320]))
-    for centrality in (paths.closeness, paths.betweenness):
-        assert np.isfinite(centrality(arcs, np.arange(4))).all()
+def test_paths_go_on_past_an_edge_so_long_that_the_others_add_nothing():
+    weights = np.array([1, 1, 1e-20, 1, 1, 1])
+    arcs = Incidence(simple(nx.path_graph(7)).arcs, 7).weighted(weights)
+    assert paths.betweenness(arcs, np.arange(7)).tolist() == [2 * i * (6 - i) for i in range(7)]
+
+
+@pytest.mark.parametrize("detector", DETECTORS)
+def test_a_seed_may_be_negative_or_numpys(detector, monkeypatch):
+    monkeypatch.setattr(paths, "EXACT_PATH_WORK", 0)
+    network, vectors = nx.cycle_graph(200), np.random.default_rng(0).random((200, 3))
+    first, second = (
+        gnnsna.measure(network, vectors, detector=detector, centrality="closeness", seed=seed)
+        for seed in (np.int64(-3), -3)
+    )
+    assert (first.modularity, first.kendall_tau) == (second.modularity, second.kendall_tau)
+    with pytest.raises(gnnsna.InputError, match="whole number"):
+        gnnsna.measure(network, vectors, seed=0.5)
 
 
 @given(st.integers(0, 10**6), st.integers(2, 150), st.floats(0.5, 4))

@@ -8,9 +8,10 @@ from torch.utils._pytree import tree_leaves
 from training.fitting import assert_same_history, finish, specs_of, start
 
 from gnnsna.measures import cosines, scope
+from gnnsna.models.base import Model, Output
 from gnnsna.sparse import noise
 from gnnsna.tasks import neighbours
-from gnnsna.training import loop, measuring
+from gnnsna.training import loop, measuring, problem
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
 
 ON_A_DEVICE = [
@@ -63,6 +64,30 @@ def test_overlapping_changes_no_bit(overrides, overlapping):
     plain, overlapped = (make(specs, keep_embeddings=True) for make in (start, overlapping))
     assert not plain.measuring.overlaps
     assert_same_results(finish(plain), finish(overlapped))
+
+
+class Table(Model):
+    """Its embeddings are a view of its weights."""
+
+    floats_per_node = 8
+
+    def __init__(self, init):
+        super().__init__()
+        self.table, self.output = init.glorot("table", 150, 8), init.glorot("output", 8, 4)
+
+    def prepare(self, inputs, nodes):
+        return len(nodes)
+
+    def forward(self, count, noise=None, earlier=None):
+        return Output(self.table[:, :count] @ self.output, self.table[:, :count])
+
+
+def test_the_next_step_cannot_change_what_is_being_measured(overlapping, monkeypatch):
+    monkeypatch.setattr(problem, "build_model", lambda _config, init: Table(init))
+    specs = specs_of("loss=full train.lr=0.2")
+    late = overlapping(specs)
+    late.measuring.overlaps = False  # each epoch is then measured only after the next has trained
+    assert_same_results(finish(start(specs)), finish(late))
 
 
 def test_a_checkpoint_includes_the_epoch_being_measured(overlapping, tmp_path):

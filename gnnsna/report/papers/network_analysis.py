@@ -239,8 +239,8 @@ def curves(source: Source) -> Result:
     caption = "Means over the splits, with 95% intervals. Epoch 0 is G itself."
     if measure == "jaccard":
         caption += (
-            " The noise floor is J_M between two seeds of the detector on G: "
-            "1 for Clauset-Newman-Moore, which draws nothing at random."
+            " The noise floor is J_M between two seeds of the detector on G. "
+            "In Clauset-Newman-Moore the seed only breaks ties."
         )
     note = (
         "We measure the undirected graph, and τ correlates ranks. The authors' code measures a "
