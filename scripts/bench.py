@@ -43,6 +43,7 @@ class Bench:
     device: str
     folder: Path
     deadline: float = math.inf  # of time.perf_counter: a command still running then is stopped
+    table_seeds: int = 100
 
     def command(self, *words: str) -> Cost:
         started, peak = time.perf_counter(), 0
@@ -166,7 +167,7 @@ def tables(bench: Bench) -> None:
     sweeps = [each for each in yaml.safe_load(path.read_text())["sweeps"] if CONTROL not in each]
     experiment = bench.folder / "tables.yaml"
     experiment.write_text(json.dumps({"sweeps": sweeps}))
-    cost = bench.train(f"experiment={experiment}", "tables")
+    cost = bench.train(f"experiment={experiment} runs={bench.table_seeds}", "tables")
     header("TransGNN's Tables 3 and 4: runs", "Minutes", "GB")
     row(len(Store(bench.folder / "tables").ids()), cost.seconds / 60, cost.gigabytes)
 
@@ -218,6 +219,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--keep", type=Path, help="an empty folder in which to leave the runs")
+    parser.add_argument("--table-seeds", type=int, default=100, help="fewer shorten `tables`")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
@@ -225,7 +227,7 @@ def main() -> None:
         folder = (arguments.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         for name in arguments.parts or PARTS:
-            PARTS[name](Bench(arguments.device, folder))
+            PARTS[name](Bench(arguments.device, folder, table_seeds=arguments.table_seeds))
 
 
 if __name__ == "__main__":
