@@ -25,6 +25,11 @@ class Graph:
     def weights_or_ones(self) -> np.ndarray:
         return np.ones(self.num_arcs) if self.weights is None else self.weights
 
+    @property
+    def linked(self) -> np.ndarray:
+        """The nodes that have an arc, sorted."""
+        return np.flatnonzero(np.bincount(self.arcs.ravel()))
+
     @cached_property
     def digest(self) -> str:
         return digest(self.num_nodes, self.arcs, self.weights)

@@ -14,7 +14,7 @@ class Network:
 
     def __init__(self, graph: Graph) -> None:
         self.num_nodes = graph.num_nodes
-        self.linked = np.flatnonzero(np.bincount(graph.arcs.ravel(), minlength=graph.num_nodes))
+        self.linked = graph.linked
         source, target = graph.induced(self.linked).arcs
         # An iterator of pairs: a list of ten million tuples would take a gigabyte.
         pairs = zip(map(int, source), map(int, target), strict=True)

@@ -25,7 +25,7 @@ SAMPLE = 9  # of the waiting nodes, for their median
 
 def path_sources(graph: Graph, seed: int) -> np.ndarray:
     """The nodes from which shortest paths start: all that have an edge, or a sample of them."""
-    linked = np.flatnonzero(np.bincount(graph.arcs.ravel()))
+    linked = graph.linked
     if len(linked) * graph.num_arcs <= EXACT_PATH_WORK or len(linked) <= SAMPLED_SOURCES:
         return linked
     generator = np.random.default_rng(seed % 2**63)

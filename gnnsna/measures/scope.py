@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,7 +64,7 @@ class Scope:
         if name not in ("closeness", "betweenness"):
             return []
         sources = len(self.structure.sources)
-        if sources == np.count_nonzero(np.bincount(self.structure.edges.ravel())):
+        if sources == len(self.structure.graph.linked):
             return []
         return [
             f"{name.capitalize()} is sampled on this graph of {self.num_nodes:,} nodes: paths "
@@ -97,11 +97,10 @@ class Scope:
         previous: Tensor | np.ndarray | None = None,
         mapper: Callable[..., Iterable[dict[str, float]]] = map,
     ) -> Callable[[], dict[str, np.ndarray]]:
-        """The same in two steps. With an executor's `map`, the runs are measured in between."""
+        """The same in two steps, each taken once. An executor's `map` measures in between."""
         snapshot, count = self._snapshot_maker(embeddings, rows, previous), len(embeddings)
         runs = mapper(lambda run: self.evaluate(snapshot(run), names), range(count))
 
-        @cache
         def finish() -> dict[str, np.ndarray]:
             results: dict[str, np.ndarray] = {}
             for run, values in enumerate(runs):

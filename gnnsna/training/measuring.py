@@ -31,20 +31,23 @@ class Measuring:
     ) -> Callable[[], Row]:
         """The function returned gives a value [T] for each "scope/measure"."""
         mapper: Callable = self.pool.map if self.overlaps else map
+        jobs = {name: (self.scopes[name], tuple(each)) for name, each in self.measured.items()}
         started: dict[tuple[Scope, tuple[str, ...]], Callable[[], Row]] = {}
-        by_name = {}
         # The largest first, so that the others fill in beside it.
-        for name in sorted(self.measured, key=lambda name: -self.scopes[name].num_edges):
-            scope, measures = self.scopes[name], self.measured[name]
-            key = (scope, tuple(measures))  # in link prediction, the scopes coincide
-            if key not in started:
-                started[key] = scope.start(embeddings, rows[name], measures, previous, mapper)
-            by_name[name] = started[key]
-        return lambda: {
-            f"{name}/{measure}": values
-            for name in self.measured
-            for measure, values in by_name[name]().items()
-        }
+        for name in sorted(jobs, key=lambda name: -self.scopes[name].num_edges):
+            scope, measures = job = jobs[name]
+            if job not in started:  # in link prediction, the scopes coincide
+                started[job] = scope.start(embeddings, rows[name], measures, previous, mapper)
+
+        def finish() -> Row:
+            done = {job: wait() for job, wait in started.items()}
+            return {
+                f"{name}/{measure}": values
+                for name, job in jobs.items()
+                for measure, values in done[job].items()
+            }
+
+        return finish
 
     def close(self) -> None:
         self.pool.shutdown(wait=False, cancel_futures=True)
