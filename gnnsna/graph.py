@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from gnnsna.cache import digest
+from gnnsna.support.cache import digest
 
 
 @dataclass(frozen=True, eq=False)

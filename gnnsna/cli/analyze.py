@@ -11,7 +11,7 @@ from gnnsna.errors import InputError, require
 from gnnsna.settings import MeasureSettings
 
 if TYPE_CHECKING:
-    from gnnsna.library.saved import Saved
+    from gnnsna.library.saved import SavedEmbeddings
 
 EXAMPLES = """examples:
   gnnsna analyze outputs/runs/ID --flow --graphml 1 100
@@ -92,7 +92,7 @@ def main(argv: list[str]) -> None:
 
 def _load(
     paths: list[Path], overrides: list[str], split: int | None
-) -> tuple[Saved, MeasureSettings, int]:
+) -> tuple[SavedEmbeddings, MeasureSettings, int]:
     """The embeddings, how to measure them, and the epoch to show."""
     from gnnsna.cli.compose import dataset_config
     from gnnsna.experiment.store import read_record

@@ -21,7 +21,6 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from gnnsna.cache import cache_folder, digest, replacing, source_digest
 from gnnsna.cli.overrides import choices_of, keys_set_by, parse, unused_keys
 from gnnsna.cli.recipes import GROUPS, apply_recipe, choices, experiment_sweeps
 from gnnsna.cli.schema import CONF, Config, LossConfig
@@ -31,6 +30,7 @@ from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import flatten
 from gnnsna.settings import MeasureSettings, TrainSettings
+from gnnsna.support.cache import cache_folder, digest, replacing, source_digest
 
 MAX_COMBINATIONS = 20_000
 _SCHEMA_FILES = [Path(inspect.getfile(schema)) for schema in (RunOptions, TrainSettings)]

@@ -11,7 +11,7 @@ from gnnsna.errors import require
 if TYPE_CHECKING:
     from gnnsna.report.cells import Cell
     from gnnsna.report.document import Report
-    from gnnsna.report.papers.result import Result, Source
+    from gnnsna.report.papers.result import PaperResult, Source
 
 EXAMPLES = """examples:
   gnnsna paper na_table4
@@ -94,7 +94,7 @@ class Builder:
             self.cells_by_sweeps[sweeps] = cells_of_specs(specs, self.records)
         return self.cells_by_sweeps[sweeps]
 
-    def build(self, name: str) -> list[tuple["Source", "Result"]]:
+    def build(self, name: str) -> list[tuple["Source", "PaperResult"]]:
         """Write an experiment's reports, and return its results for a summary."""
         from gnnsna.cli.recipes import read_named
         from gnnsna.report.papers.build import as_report, build, summarise

@@ -8,7 +8,7 @@ from typing import Self
 from gnnsna.experiment.children import start_child
 from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import Store
-from gnnsna.tracking import Sync, TrackingError
+from gnnsna.tracking.sync import Sync, TrackingError
 
 GLANCE_SECONDS, PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 0.2, 2, 30
 

@@ -9,7 +9,7 @@ from gnnsna.errors import InputError, require
 from gnnsna.experiment.results_csv import update_results_csv
 from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import RECORD, Store, read_whole
-from gnnsna.tracking import Sync, TrackingError, location
+from gnnsna.tracking.sync import Sync, TrackingError, location
 
 
 def _import_runs(source: Path, store: Store) -> int:

@@ -13,7 +13,7 @@ from gnnsna.errors import require
 from gnnsna.experiment.results_csv import update_results_csv
 from gnnsna.experiment.runner import Outcome, run, say
 from gnnsna.experiment.store import Store
-from gnnsna.tracking import location
+from gnnsna.tracking.sync import location
 
 HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help")
 CSV_SECONDS = 30

@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any
 import yaml
 from filelock import FileLock
 
-from gnnsna.cache import cache_folder, digest, replacing
 from gnnsna.cli.compose import read_command, single_config
 from gnnsna.cli.overrides import keys_set_by
 from gnnsna.cli.recipes import GROUPS, read_named
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.runner import run, say
 from gnnsna.experiment.store import Store, flatten
-from gnnsna.tracking import TrackingError, log_trial
+from gnnsna.support.cache import cache_folder, digest, replacing
+from gnnsna.tracking.sync import TrackingError, log_trial
 
 if TYPE_CHECKING:
     from gnnsna.experiment.search import Point, Trial

@@ -6,7 +6,7 @@ import socket
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import Store
-from gnnsna.tracking import TrackingError, location, serve_ui, server_uri
+from gnnsna.tracking.sync import TrackingError, location, serve_ui, server_uri
 
 
 def main(argv: list[str]) -> int:

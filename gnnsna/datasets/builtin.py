@@ -7,7 +7,7 @@ from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.limits import require_within_limit
 from gnnsna.errors import require
 from gnnsna.graph import Graph
-from gnnsna.randomness import derive_seed
+from gnnsna.support.randomness import derive_seed
 
 
 def karate() -> Dataset:

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from gnnsna.cache import digest
 from gnnsna.errors import require
 from gnnsna.graph import Graph
+from gnnsna.support.cache import digest
 
 UNLABELLED = -1
 PARTS = ("train", "val", "test")

@@ -8,8 +8,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from gnnsna.cache import cache_folder
 from gnnsna.errors import InputError, require
+from gnnsna.support.cache import cache_folder
 
 HOST = "https://raw.githubusercontent.com"
 MIRROR = "GNNSNA_DATA_MIRROR"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gnnsna.cache import Arrays
 from gnnsna.datasets.dataset import PARTS, Features
 from gnnsna.graph import Graph
+from gnnsna.support.cache import Arrays
 
 PLANETOID_FILES = ("allx", "tx", "y", "ally", "ty", "graph", "test.index")
 PLANETOID_VALIDATION_SIZE = 500

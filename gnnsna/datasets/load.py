@@ -9,7 +9,7 @@ from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.noise import with_edge_noise
 from gnnsna.datasets.splits import choose_splits
 from gnnsna.errors import InputError, require
-from gnnsna.targets import arguments_of, locate
+from gnnsna.support.imports import arguments_of, locate
 
 # The keys that every dataset takes. All others go to its `_target_`.
 DEFAULTS = {

@@ -4,7 +4,7 @@ import numpy as np
 
 from gnnsna.errors import require
 from gnnsna.graph import Graph
-from gnnsna.randomness import derive_seed
+from gnnsna.support.randomness import derive_seed
 
 MAX_ADDED_SHARE = 10
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gnnsna.cache import Arrays, cached_arrays, digest, source_digest
 from gnnsna.datasets import formats
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.download import address_of, checksums, fetch
 from gnnsna.datasets.splits import splits_from_masks
 from gnnsna.graph import Graph
+from gnnsna.support.cache import Arrays, cached_arrays, digest, source_digest
 
 
 def planetoid(source: str) -> Dataset:

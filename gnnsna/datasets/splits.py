@@ -4,7 +4,7 @@ import numpy as np
 
 from gnnsna.datasets.dataset import PARTS, UNLABELLED, Dataset, Split
 from gnnsna.errors import require, require_choice
-from gnnsna.randomness import derive_seed
+from gnnsna.support.randomness import derive_seed
 
 RANDOM_SPLITS = 10
 TRAIN_SHARE, VAL_SHARE = 0.6, 0.2

@@ -11,10 +11,10 @@ from gnnsna.tasks.link import LinkPrediction
 from gnnsna.tasks.node import NodeClassification
 from gnnsna.training.checkpoint import to_bytes
 from gnnsna.training.problem import Problem
-from gnnsna.training.results import Result
+from gnnsna.training.results import RunResult
 
 
-def write_artifacts(folder: Path, title: str, problem: Problem, result: Result) -> None:
+def write_artifacts(folder: Path, title: str, problem: Problem, result: RunResult) -> None:
     kept, task = result.kept, problem.task
     (folder / "weights.safetensors").write_bytes(to_bytes(kept.weights))
     if result.embeddings_by_epoch is not None:
@@ -26,7 +26,7 @@ def write_artifacts(folder: Path, title: str, problem: Problem, result: Result) 
     np.save(folder / "embeddings.npy", kept.output.embeddings[0].numpy(force=True))
     _write_nodes(folder / "nodes.csv", problem, outputs)
     if problem.measures.scopes:
-        from gnnsna.curves import draw_curves  # matplotlib is slow to import
+        from gnnsna.figures.curves import draw_curves  # matplotlib is slow to import
 
         floors = {scope: problem.jaccard_floor(scope) for scope in problem.measures.scopes}
         draw_curves(result.history, folder / "curves.png", floors, result.best_epoch, title)

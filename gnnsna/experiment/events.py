@@ -32,4 +32,4 @@ class Failed:
 
 
 Event = Progress | Note | Saved | Failed
-Report = Callable[[Event], None]
+Reporter = Callable[[Event], None]

@@ -14,15 +14,15 @@ from importlib.metadata import version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from gnnsna.cache import digest, source_digest
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import flatten
-from gnnsna.targets import locate
+from gnnsna.support.cache import digest, source_digest
+from gnnsna.support.imports import locate
 
 PACKAGE = Path(__file__).parents[1]
 # The datasets' code is absent because the content that it produces is hashed instead.
 COMPUTING_CODE = (
-    "graph.py", "randomness.py", "settings.py", "transfer.py",
+    "graph.py", "settings.py", "support/randomness.py", "support/transfer.py",
     "losses", "measures", "models", "sparse", "tasks", "training", "transitivity",
 )  # fmt: skip
 COMPUTING_LIBRARIES = ("torch", "torch-geometric", "igraph", "pymetis")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import torch
 
-from gnnsna.cache import digest
 from gnnsna.errors import InputError
 from gnnsna.experiment.identity import Run
 from gnnsna.experiment.machine import free_bytes, is_out_of_memory
@@ -19,6 +18,7 @@ from gnnsna.experiment.store import Store
 from gnnsna.measures.scope import check_differentiable, check_extras
 from gnnsna.models.base import Init
 from gnnsna.models.build import build_model
+from gnnsna.support.cache import digest
 from gnnsna.training.members import Member
 from gnnsna.training.problem import Problem
 
@@ -29,11 +29,11 @@ BYTES_PER_ARC = 200  # the adjacency, its fields and their transposes, and the m
 
 
 @dataclass(frozen=True)
-class Batch:
+class RunGroup:
     runs: Sequence[Run]
     deaths: int = 0  # of workers, while they trained these runs
 
-    def halves(self) -> list["Batch"]:
+    def halves(self) -> list["RunGroup"]:
         """Two smaller batches, or none where it has only one trajectory."""
         groups = _trajectories(self.runs)
         return _batches(groups, math.ceil(len(groups) / 2)) if len(groups) > 1 else []
@@ -45,7 +45,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Plan:
-    batches: list[Batch]
+    batches: list[RunGroup]
     devices: list[str]  # one for each worker
 
 
@@ -56,16 +56,16 @@ def _trajectories(runs: Iterable[Run]) -> list[list[Run]]:
     return list(groups.values())
 
 
-def _batches(groups: list[list[Run]], size: int) -> list[Batch]:
+def _batches(groups: list[list[Run]], size: int) -> list[RunGroup]:
     count = math.ceil(len(groups) / size)
     ends = [len(groups) * part // count for part in range(count + 1)]
     return [
-        Batch([run for group in groups[start:end] for run in group])
+        RunGroup([run for group in groups[start:end] for run in group])
         for start, end in zip(ends, ends[1:], strict=False)
     ]
 
 
-def _interrupted(waiting: dict[str, Run], stored: Sequence[Run], store: Store) -> list[Batch]:
+def _interrupted(waiting: dict[str, Run], stored: Sequence[Run], store: Store) -> list[RunGroup]:
     """The batches that have a checkpoint, as they were. Their runs leave `waiting`.
 
     One that was stopped while saving has some of its runs stored.
@@ -73,7 +73,7 @@ def _interrupted(waiting: dict[str, Run], stored: Sequence[Run], store: Store) -
     batches, free = [], waiting | {run.id: run for run in stored}
     for _, ids in store.checkpointed():
         if free.keys() >= set(ids) and waiting.keys() & ids:
-            batches.append(Batch([free.pop(run_id) for run_id in ids]))
+            batches.append(RunGroup([free.pop(run_id) for run_id in ids]))
             for run_id in ids:
                 waiting.pop(run_id, None)
     return batches

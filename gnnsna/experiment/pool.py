@@ -14,7 +14,7 @@ from gnnsna.experiment.children import WORKER_METHOD, start_child
 from gnnsna.experiment.events import Event, Failed, Note, Saved
 from gnnsna.experiment.machine import core_count, set_up_process
 from gnnsna.experiment.options import RunOptions
-from gnnsna.experiment.plan import Batch, Plan
+from gnnsna.experiment.plan import Plan, RunGroup
 from gnnsna.experiment.worker import work
 
 DEATHS_FORGIVEN = 1  # then a batch is halved, until the run at fault is alone
@@ -40,10 +40,10 @@ class _Worker:
         arguments = (other_end, plan.devices[slot], threads, options)
         self.process = start_child(_serve, *arguments, method=WORKER_METHOD)
         other_end.close()
-        self.batch: Batch | None = None
+        self.batch: RunGroup | None = None
         self.settled: set[str] = set()
 
-    def give(self, batch: Batch) -> None:
+    def give(self, batch: RunGroup) -> None:
         self.batch, self.settled = batch, set()
         with suppress(ConnectionError):  # its death is noticed at the next read
             self.pipe.send(batch)
@@ -94,7 +94,7 @@ def _receive(worker: _Worker, message: Event | OSError | None, slot: int, listen
         listen(slot, message)
 
 
-def _bury(worker: _Worker, report: Callable[[Event], None]) -> list[Batch]:
+def _bury(worker: _Worker, report: Callable[[Event], None]) -> list[RunGroup]:
     """What is to be tried again of a dead worker's batch."""
     worker.stop()
     assert worker.batch is not None

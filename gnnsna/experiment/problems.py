@@ -4,10 +4,10 @@ import json
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from gnnsna.cache import digest
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.load import load_dataset
 from gnnsna.experiment.spec import RunSpec
+from gnnsna.support.cache import digest
 
 if TYPE_CHECKING:
     from gnnsna.training.problem import Problem

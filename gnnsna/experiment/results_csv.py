@@ -9,9 +9,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from gnnsna.cache import replacing
 from gnnsna.errors import InputError
 from gnnsna.experiment.store import RunRecord, Store
+from gnnsna.support.cache import replacing
 
 LEADING_COLUMNS = ("dataset", "model", "loss", "lam", "split", "seed")
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")

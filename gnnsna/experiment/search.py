@@ -14,7 +14,7 @@ from optuna.distributions import (
 from optuna.trial import TrialState
 
 from gnnsna.errors import InputError
-from gnnsna.randomness import derive_seed
+from gnnsna.support.randomness import derive_seed
 
 ROUND = 4  # trials asked for at once, so that the workers have enough to share
 Point = dict[str, Any]

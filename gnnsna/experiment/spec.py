@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gnnsna.cache import digest
 from gnnsna.settings import LossSettings, MeasureSettings, TrainSettings
+from gnnsna.support.cache import digest
 
 
 @dataclass(frozen=True)

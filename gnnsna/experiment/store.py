@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from gnnsna.cache import flush_to_disk
 from gnnsna.errors import InputError, require
-from gnnsna.history import History
+from gnnsna.support.cache import flush_to_disk
+from gnnsna.training.history import History
 
 FORMAT_VERSION = 1
 RECORD, HISTORY = "run.json", "history.csv"

@@ -8,16 +8,16 @@ from contextlib import closing, contextmanager
 import numpy as np
 from safetensors import SafetensorError
 
-from gnnsna.cache import replacing
 from gnnsna.errors import InputError, describe, require
 from gnnsna.experiment.artifacts import write_artifacts
-from gnnsna.experiment.events import Event, Failed, Note, Progress, Report, Saved
+from gnnsna.experiment.events import Event, Failed, Note, Progress, Reporter, Saved
 from gnnsna.experiment.identity import code_digest, versions
 from gnnsna.experiment.machine import is_out_of_memory
 from gnnsna.experiment.options import RunOptions
-from gnnsna.experiment.plan import Batch
+from gnnsna.experiment.plan import RunGroup
 from gnnsna.experiment.problems import problem_of
 from gnnsna.experiment.store import RunRecord, Store, write_run
+from gnnsna.support.cache import replacing
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
 from gnnsna.training.loop import Training
 from gnnsna.training.members import Member
@@ -38,7 +38,7 @@ def _storing(store: Store) -> Iterator[None]:
         raise CannotStore(f"Cannot write to {store.root} ({error.strerror or error})") from error
 
 
-def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None:
+def work(batch: RunGroup, device: str, options: RunOptions, report: Reporter) -> None:
     """Reports each run as saved or failed. Only CannotStore is raised."""
     settled = set()
 
@@ -56,7 +56,7 @@ def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None
         out_of_memory, shared = is_out_of_memory(error), isinstance(error, InputError)
         reason = "out of memory" if out_of_memory else describe(error)
     # Outside the handler, whose traceback would hold the failed batch's tensors.
-    rest = Batch([run for run in batch.runs if run.id not in settled])
+    rest = RunGroup([run for run in batch.runs if run.id not in settled])
     if not shared and rest.halves():  # until it fits, or the run at fault is alone
         if out_of_memory:
             report(Note("Out of memory: training smaller batches."))
@@ -67,7 +67,7 @@ def work(batch: Batch, device: str, options: RunOptions, report: Report) -> None
             report(Failed(run.id, reason))
 
 
-def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> None:
+def _train(batch: RunGroup, device: str, options: RunOptions, report: Reporter) -> None:
     started, store, first = time.perf_counter(), Store(options.output_dir), batch.runs[0]
     problem = problem_of(first.spec, device)
     require(
@@ -105,7 +105,7 @@ def _train(batch: Batch, device: str, options: RunOptions, report: Report) -> No
 
 
 def _run_epochs(
-    training: Training, batch: Batch, store: Store, options: RunOptions, report: Report
+    training: Training, batch: RunGroup, store: Store, options: RunOptions, report: Reporter
 ) -> None:
     saved = shown = time.perf_counter()
     told = np.zeros(len(batch.runs), bool)

@@ -8,21 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from gnnsna.cache import replacing
 from gnnsna.errors import require
 from gnnsna.experiment.results_csv import as_text
 from gnnsna.library.graphml import write_graphml
 from gnnsna.library.inputs import OPTIONS, read_embeddings
-from gnnsna.library.saved import Saved
+from gnnsna.library.saved import SavedEmbeddings
 from gnnsna.library.tracker import Tracker
 from gnnsna.measures.centrality import degree
 from gnnsna.settings import MeasureSettings
+from gnnsna.support.cache import replacing
 
 
 class Analysis:
     """Measures every epoch when made. Each `write_` method returns the paths that it wrote."""
 
-    def __init__(self, saved: Saved, settings: MeasureSettings, keep_graphs: bool) -> None:
+    def __init__(
+        self, saved: SavedEmbeddings, settings: MeasureSettings, keep_graphs: bool
+    ) -> None:
         self.saved, dataset = saved, saved.dataset
         self.ids = np.arange(dataset.num_nodes) if dataset.node_ids is None else dataset.node_ids
         parts: dict[str, Any] = {}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gnnsna.cache import digest
 from gnnsna.errors import require
 from gnnsna.graph import Graph
 from gnnsna.library import inputs
 from gnnsna.measures.scope import Scope
 from gnnsna.settings import MEASURES, MeasureSettings
+from gnnsna.support.cache import digest
 
 CACHED_GRAPHS = 4
 CACHED_EDGES = 2_000_000  # in all, beyond the graph used last

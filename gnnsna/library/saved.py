@@ -13,25 +13,27 @@ from gnnsna.datasets.load import load_dataset
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.store import RunRecord
 from gnnsna.library.inputs import read_graph
-from gnnsna.targets import locate
+from gnnsna.support.imports import locate
 
 SHIPPED_LOADER = re.compile(r"gnnsna\.datasets\.(builtin|published|own\.files)\.[a-z_]+")
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedEmbeddings:
     dataset: Dataset
     embeddings: dict[int, np.ndarray]  # [N, D] by epoch, mapped from disk and not yet read
     split: int | None  # whose train and val nodes are scopes too
 
 
-def from_files(paths: Sequence[Path], config: Mapping[str, Any], split: int | None) -> Saved:
+def from_files(
+    paths: Sequence[Path], config: Mapping[str, Any], split: int | None
+) -> SavedEmbeddings:
     """The epochs of the files, in turn, are 1, 2, ..."""
     epochs = [epoch for path in paths for epoch in _read_epochs(path)]
-    return _checked(Saved(load_dataset(config), dict(enumerate(epochs, 1)), split))
+    return _checked(SavedEmbeddings(load_dataset(config), dict(enumerate(epochs, 1)), split))
 
 
-def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) -> Saved:
+def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) -> SavedEmbeddings:
     """`config` replaces the run's own dataset settings, as when its files have moved."""
     every, best = folder / "embeddings_by_epoch.npy", folder / "embeddings.npy"
     require(
@@ -55,12 +57,12 @@ def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) 
         f"the right dataset=... settings, or pass {path} itself to measure it on this data anyway.",
     )
     if record.settings["task"] == "node":
-        return _checked(Saved(dataset, epochs, record.settings["split"]))
+        return _checked(SavedEmbeddings(dataset, epochs, record.settings["split"]))
     graph = read_graph(_read_array(folder / "arcs.npy")).sized(dataset.num_nodes)
     if dataset.graph.weights is not None:  # the arcs are saved without their weights
         weights = dataset.graph.simple.undirected().adjacency()[tuple(graph.arcs)]
         graph = replace(graph, weights=weights.astype(np.float64))
-    return _checked(Saved(replace(dataset, graph=graph), epochs, None))
+    return _checked(SavedEmbeddings(replace(dataset, graph=graph), epochs, None))
 
 
 def _is_shipped(target: str) -> bool:
@@ -92,7 +94,7 @@ def _read_epochs(path: Path) -> list[np.ndarray]:
     return list(array) if array.ndim == 3 else [array]
 
 
-def _checked(saved: Saved) -> Saved:
+def _checked(saved: SavedEmbeddings) -> SavedEmbeddings:
     dataset = saved.dataset
     for epoch, embeddings in saved.embeddings.items():
         require(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gnnsna.curves import curves_figure
 from gnnsna.errors import require
+from gnnsna.figures.curves import curves_figure
 from gnnsna.library import inputs
 from gnnsna.measures.cosines import on_host, readable
 from gnnsna.measures.scope import Scope
@@ -141,7 +141,7 @@ class Tracker:
     def _record(self, epoch: int, row: dict[str, float]) -> None:
         self.history[epoch] = row
         if self.mlflow:
-            from gnnsna.tracking import log_to_active_run
+            from gnnsna.tracking.sync import log_to_active_run
 
             log_to_active_run(row, epoch)
 

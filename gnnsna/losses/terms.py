@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gnnsna.errors import InputError, require
 from gnnsna.models.base import Output
-from gnnsna.targets import arguments_of, locate
+from gnnsna.support.imports import arguments_of, locate
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from gnnsna.measures.incidence import Incidence
-from gnnsna.memory import prefetch, prefetch_span
+from gnnsna.support.prefetch import prefetch, prefetch_span
 
 BLOCK = 1 << 22
 KEPT_BLOCKS = 8  # 20 bytes a triangle; those past 33 million are listed again at each call

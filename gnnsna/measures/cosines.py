@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numba import njit
 
-from gnnsna.memory import CACHED_FLOATS, prefetch, prefetch_span
-from gnnsna.transfer import fetch
+from gnnsna.support.prefetch import CACHED_FLOATS, prefetch, prefetch_span
+from gnnsna.support.transfer import fetch
 
 if TYPE_CHECKING:
     from torch import Tensor

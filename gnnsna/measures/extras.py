@@ -8,7 +8,7 @@ import numpy as np
 from gnnsna.errors import require
 from gnnsna.measures.snapshot import Snapshot
 from gnnsna.settings import MEASURES
-from gnnsna.targets import locate
+from gnnsna.support.imports import locate
 
 CHUNK_ELEMENTS = 1 << 20
 

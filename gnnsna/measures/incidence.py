@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from gnnsna.memory import prefetch
+from gnnsna.support.prefetch import prefetch
 
 AHEAD = 32
 

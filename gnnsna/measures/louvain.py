@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from gnnsna.measures.incidence import Arcs
-from gnnsna.memory import CACHED_NODES, prefetch, prefetch_span
+from gnnsna.support.prefetch import CACHED_NODES, prefetch, prefetch_span
 
 LEAST_GAIN = 1e-12  # of a node's strength: rounding must not move it back and forth
 VOLUME, LINK = 0, 1  # a community's two sums, which share a cache line

@@ -6,7 +6,7 @@ from igraph import GraphBase
 
 from gnnsna.graph import Graph
 from gnnsna.measures.communities import with_singletons
-from gnnsna.randomness import seeded_igraph
+from gnnsna.support.randomness import seeded_igraph
 
 
 class Network:

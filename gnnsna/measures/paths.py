@@ -15,7 +15,13 @@ from numba import njit
 from gnnsna.graph import Graph
 from gnnsna.measures.incidence import Arcs
 from gnnsna.measures.lanes import LANES, arrivals, relax
-from gnnsna.memory import CACHED_FLOATS, aligned_zeros, prefetch, prefetch_row, prefetch_span
+from gnnsna.support.prefetch import (
+    CACHED_FLOATS,
+    aligned_zeros,
+    prefetch,
+    prefetch_row,
+    prefetch_span,
+)
 
 EXACT_PATH_WORK = 20_000_000  # nodes times edges: Cora is exact, and Chameleon is sampled
 SAMPLED_SOURCES = 128

@@ -15,7 +15,7 @@ from gnnsna.measures.extras import check_extras, evaluate_extra
 from gnnsna.measures.snapshot import Snapshot
 from gnnsna.measures.structure import Structure
 from gnnsna.settings import MEASURES, MeasureSettings
-from gnnsna.transfer import send
+from gnnsna.support.transfer import send
 
 if TYPE_CHECKING:
     import torch

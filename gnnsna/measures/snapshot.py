@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gnnsna.measures.cosines import on_host
-from gnnsna.measures.structure import Structure, Weighted
-from gnnsna.once import once
+from gnnsna.measures.structure import EmbeddingGraph, Structure
+from gnnsna.support.once import once
 
 
 def edge_factors(cosines: Any, negative: str) -> Any:
@@ -52,7 +52,7 @@ class Snapshot:
         return self.embedding_graph.communities
 
     @once
-    def embedding_graph(self) -> Weighted:
+    def embedding_graph(self) -> EmbeddingGraph:
         return self.structure.weighted_by(self._factors)
 
     @property

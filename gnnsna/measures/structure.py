@@ -12,8 +12,8 @@ from gnnsna.measures.greedy import greedy_communities
 from gnnsna.measures.incidence import Arcs, Incidence
 from gnnsna.measures.louvain import louvain
 from gnnsna.measures.ranks import Ranking
-from gnnsna.once import once
 from gnnsna.settings import MeasureSettings
+from gnnsna.support.once import once
 
 if TYPE_CHECKING:
     from gnnsna.measures.network import Network
@@ -30,8 +30,8 @@ class Structure:
         self.edges = np.ascontiguousarray(graph.arcs)
 
     @once
-    def itself(self) -> "Weighted":
-        return Weighted(self, self.graph.weights_or_ones)
+    def itself(self) -> "EmbeddingGraph":
+        return EmbeddingGraph(self, self.graph.weights_or_ones)
 
     @once
     def network(self) -> "Network":
@@ -69,15 +69,15 @@ class Structure:
         )
         return sum(map(self.overlap, partitions)) / count
 
-    def weighted_by(self, factors: np.ndarray) -> "Weighted":
+    def weighted_by(self, factors: np.ndarray) -> "EmbeddingGraph":
         """G^e: each of G's weights times a factor [E] that is not negative."""
         if self.graph.weights is None:
-            return Weighted(self, factors)
+            return EmbeddingGraph(self, factors)
         # Scaled first, so that equal factors give G's own weights to the last bit.
-        return Weighted(self, _relative(factors)[0] * self.itself.weights)
+        return EmbeddingGraph(self, _relative(factors)[0] * self.itself.weights)
 
 
-class Weighted:
+class EmbeddingGraph:
     """One weighting of G's edges. No measure depends on the scale, so the largest becomes 1."""
 
     def __init__(self, structure: Structure, weights: np.ndarray) -> None:

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from gnnsna.errors import require
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
-from gnnsna.randomness import derive_seed
-from gnnsna.sparse.noise import Noise
+from gnnsna.support.randomness import derive_seed
 
 MAX_WIDTH = 65_536
 
@@ -70,9 +70,9 @@ class Model(nn.Module):
         raise NotImplementedError
 
     def forward(
-        self, field: Any, noise: Noise | None = None, earlier: Output | None = None
+        self, field: Any, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
-        """Outputs of the prepared nodes, in their order. Without `noise`, there is no dropout.
+        """Outputs of the prepared nodes, in their order. Without `rng`, there is no dropout.
 
         `earlier` is a pass with these weights on a field whose nodes begin with this one's.
         """

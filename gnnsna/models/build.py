@@ -6,7 +6,7 @@ from typing import Any
 from gnnsna.errors import InputError, describe
 from gnnsna.models.base import Init, Model
 from gnnsna.models.own import OwnModel
-from gnnsna.targets import arguments_of, locate
+from gnnsna.support.imports import arguments_of, locate
 
 
 def build_model(config: Mapping[str, Any], init: Init) -> Model:

@@ -6,14 +6,14 @@ import numpy as np
 from torch import Tensor
 
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
+from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import FeatureRows, Inputs
-from gnnsna.sparse.field import receptive_field
 from gnnsna.sparse.matrix import Matrix, narrow_product, product
-from gnnsna.sparse.noise import Noise, dropout
+from gnnsna.sparse.receptive import receptive_field
 
 
 @dataclass(frozen=True)
-class Field:
+class PreparedLayers:
     num_nodes: int
     hidden_ids: Tensor
     first: list[Matrix]  # ends with the features, unless they are under dropout
@@ -43,21 +43,23 @@ class SGC(Model):
     def layer(self, init: Init, name: str, inputs: int, outputs: int) -> tuple[Tensor, Tensor]:
         return init.linear(name, inputs, outputs)
 
-    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Field:
+    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedLayers:
         second, hidden_nodes = receptive_field(inputs.gcn_adjacency, nodes, self.hops)
         blocks, sources = receptive_field(inputs.gcn_adjacency, hidden_nodes, self.hops)
         features = FeatureRows(inputs, sources) if self.input_dropout else None
         first = inputs.sparse(blocks) if features else inputs.propagated(blocks, sources)
-        return Field(len(nodes), inputs.ids(hidden_nodes), first, features, inputs.sparse(second))
+        return PreparedLayers(
+            len(nodes), inputs.ids(hidden_nodes), first, features, inputs.sparse(second)
+        )
 
     def forward(
-        self, field: Field, noise: Noise | None = None, earlier: Output | None = None
+        self, graph: PreparedLayers, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
-        features = [field.features.dropped(noise, self.input_dropout)] if field.features else []
-        hidden = (product(field.first + features, self.weight) + self.bias).relu_()
-        kept = dropout(hidden, noise, "hidden", field.hidden_ids, self.dropout)
-        logits = product(field.second, narrow_product(kept, self.output_weight)) + self.output_bias
-        return Output(logits, hidden[:, : field.num_nodes])
+        features = [graph.features.dropped(rng, self.input_dropout)] if graph.features else []
+        hidden = (product(graph.first + features, self.weight) + self.bias).relu_()
+        kept = dropout(hidden, rng, "hidden", graph.hidden_ids, self.dropout)
+        logits = product(graph.second, narrow_product(kept, self.output_weight)) + self.output_bias
+        return Output(logits, hidden[:, : graph.num_nodes])
 
 
 class GCN(SGC):

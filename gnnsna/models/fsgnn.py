@@ -9,15 +9,15 @@ from torch import Tensor, nn
 
 from gnnsna.errors import require
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
+from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import Inputs, symmetric_scaling
 from gnnsna.sparse.branches import join_branches
-from gnnsna.sparse.field import receptive_field
 from gnnsna.sparse.matrix import Matrix, narrow_product, product
-from gnnsna.sparse.noise import Noise, dropout
+from gnnsna.sparse.receptive import receptive_field
 
 
 @dataclass(frozen=True)
-class Field:
+class PreparedBranches:
     ids: Tensor
     branches: list[list[Matrix]]
 
@@ -51,7 +51,7 @@ class FSGNN(Model):
             "output", branches * hidden, init.num_outputs
         )
 
-    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Field:
+    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedBranches:
         arcs = inputs.graph.adjacency()
         if not inputs.published:  # pass messages from source to target, as the other models do
             arcs = arcs.T.tocsr()
@@ -64,18 +64,18 @@ class FSGNN(Model):
                 block, sources = receptive_field(scaled, sources, 1, keep_targets=False)
                 blocks += block
                 branches.append(inputs.propagated(blocks, sources))
-        return Field(inputs.ids(nodes), branches)
+        return PreparedBranches(inputs.ids(nodes), branches)
 
     def forward(
-        self, field: Field, noise: Noise | None = None, earlier: Output | None = None
+        self, graph: PreparedBranches, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
-        count = len(field.ids)
+        count = len(graph.ids)
         projections = [
             product(matrices, weight, earlier.projections[k][:, :count] if earlier else None)
-            for k, (matrices, weight) in enumerate(zip(field.branches, self.weights, strict=True))
+            for k, (matrices, weight) in enumerate(zip(graph.branches, self.weights, strict=True))
         ]
         shares = self.selection.softmax(1)
         embeddings = join_branches(projections, self.biases, shares, self.normalize)
-        kept = dropout(embeddings, noise, "hidden", field.ids, self.dropout)
+        kept = dropout(embeddings, rng, "hidden", graph.ids, self.dropout)
         logits = narrow_product(kept, self.output_weight) + self.output_bias
         return Output(logits, embeddings, projections)

@@ -10,11 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
+from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import FeatureRows, Inputs
 from gnnsna.sparse.attention import EdgeBlock, attend
-from gnnsna.sparse.field import receptive_field
 from gnnsna.sparse.matrix import narrow_product, numbered, product
-from gnnsna.sparse.noise import Noise, dropout
+from gnnsna.sparse.receptive import receptive_field
 
 # A layer's input times a weight: on its block's sources, or on its targets.
 Project = Callable[[Tensor], Tensor]
@@ -69,7 +69,7 @@ class GATv2Layer(nn.Module):
 
 
 @dataclass(frozen=True)
-class Field:
+class PreparedAttention:
     source_features: FeatureRows
     hidden_features: FeatureRows
     hidden_ids: Tensor
@@ -93,11 +93,11 @@ class GAT(Model):
         self.first = self.layer(init, "hidden", init.num_features, heads, hidden)
         self.output = self.layer(init, "output", heads * hidden, 1, init.num_outputs)
 
-    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Field:
+    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedAttention:
         edges = numbered(inputs.with_self_loops)
         (second,), hidden_nodes = receptive_field(edges, nodes, 1)
         (first,), sources = receptive_field(edges, hidden_nodes, 1)
-        return Field(
+        return PreparedAttention(
             FeatureRows(inputs, sources),
             FeatureRows(inputs, hidden_nodes),
             inputs.ids(hidden_nodes),
@@ -106,26 +106,26 @@ class GAT(Model):
         )
 
     def forward(
-        self, field: Field, noise: Noise | None = None, earlier: Output | None = None
+        self, graph: PreparedAttention, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
-        rate, count = self.dropout, field.second.num_targets
+        rate, count = self.dropout, graph.second.num_targets
 
         def keep(purpose: str, block: EdgeBlock, heads: int) -> Tensor | None:
-            return noise.dropout(purpose, block.ids, heads, rate) if noise and rate else None
+            return rng.dropout(purpose, block.ids, heads, rate) if rng and rate else None
 
         hidden = self.first(
-            field.first,
-            lambda weight: product([field.source_features.dropped(noise, rate)], weight),
-            lambda weight: product([field.hidden_features.dropped(noise, rate)], weight),
-            keep("first attention", field.first, self.heads),
+            graph.first,
+            lambda weight: product([graph.source_features.dropped(rng, rate)], weight),
+            lambda weight: product([graph.hidden_features.dropped(rng, rate)], weight),
+            keep("first attention", graph.first, self.heads),
         )
         hidden = F.elu(hidden, inplace=True)
-        kept = dropout(hidden, noise, "hidden", field.hidden_ids, rate)
+        kept = dropout(hidden, rng, "hidden", graph.hidden_ids, rate)
         logits = self.output(
-            field.second,
+            graph.second,
             lambda weight: narrow_product(kept, weight),
             lambda weight: narrow_product(kept[:, :count], weight),
-            keep("second attention", field.second, 1),
+            keep("second attention", graph.second, 1),
         )
         return Output(logits, hidden[:, :count])
 

@@ -9,10 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
+from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import FeatureRows, Inputs
-from gnnsna.sparse.field import first_then_rest
 from gnnsna.sparse.matrix import Matrix, SparseMatrix, narrow_product, product
-from gnnsna.sparse.noise import Noise, dropout
+from gnnsna.sparse.receptive import first_then_rest
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class MeanOfPowers:
 
 
 @dataclass(frozen=True)
-class Field:
+class PreparedPowers:
     num_nodes: int
     ids: Tensor  # of all nodes: so many hops reach most of a graph
     features: FeatureRows
@@ -62,19 +62,21 @@ class GRAND(Model):
         self.output_weight = init.glorot("output", hidden, init.num_outputs)
         self.output_bias = init.constant(0.0, 1, init.num_outputs)
 
-    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Field:
+    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedPowers:
         size = inputs.graph.num_nodes
         order = first_then_rest(nodes, np.arange(size), size)
         adjacency = SparseMatrix(inputs.gcn_adjacency[order][:, order], inputs.device)
         propagation = MeanOfPowers(adjacency, self.hops)
-        return Field(len(nodes), inputs.ids(order), FeatureRows(inputs, order), propagation)
+        return PreparedPowers(
+            len(nodes), inputs.ids(order), FeatureRows(inputs, order), propagation
+        )
 
     def forward(
-        self, field: Field, noise: Noise | None = None, earlier: Output | None = None
+        self, graph: PreparedPowers, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
-        projected = product([field.features.dropped(noise, self.input_dropout)], self.weight)
-        if noise and self.node_dropout:
-            projected = projected * noise.dropout("nodes", field.ids, 1, self.node_dropout)
-        hidden = (product([field.propagation], projected)[:, : field.num_nodes] + self.bias).relu_()
-        kept = dropout(hidden, noise, "hidden", field.ids[: field.num_nodes], self.dropout)
+        projected = product([graph.features.dropped(rng, self.input_dropout)], self.weight)
+        if rng and self.node_dropout:
+            projected = projected * rng.dropout("nodes", graph.ids, 1, self.node_dropout)
+        hidden = (product([graph.propagation], projected)[:, : graph.num_nodes] + self.bias).relu_()
+        kept = dropout(hidden, rng, "hidden", graph.ids[: graph.num_nodes], self.dropout)
         return Output(narrow_product(kept, self.output_weight) + self.output_bias, hidden)

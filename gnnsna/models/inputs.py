@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from gnnsna.graph import Graph
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.sparse.matrix import DenseMatrix, Matrix, SparseMatrix, product
-from gnnsna.sparse.noise import Noise
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 DENSE_ABOVE = 0.4  # the share of non-zeros at which a dense product overtakes a sparse one
@@ -93,9 +93,9 @@ class FeatureRows:
             entries = np.arange(rows.nnz) + np.repeat(shift, np.diff(rows.indptr))
             self.ids, self.width = inputs.ids(entries), 1
 
-    def dropped(self, noise: Noise | None, rate: float) -> Matrix:
-        if noise is None or not rate:
+    def dropped(self, rng: DropoutRng | None, rate: float) -> Matrix:
+        if rng is None or not rate:
             return self.matrix
-        factors = noise.dropout("features", self.ids, self.width, rate)
+        factors = rng.dropout("features", self.ids, self.width, rate)
         sparse = isinstance(self.matrix, SparseMatrix)
         return self.matrix.scaled(factors[..., 0] if sparse else factors)

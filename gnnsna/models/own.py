@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from gnnsna.errors import InputError, require
 from gnnsna.models.base import Init, Model, Output
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs, dense
-from gnnsna.randomness import derive_seed
-from gnnsna.sparse.noise import Noise
+from gnnsna.support.randomness import derive_seed
 
 # Arguments that are filled in from the dataset, unless the config sets them.
 INPUT_SIZE_NAMES = ("in_channels", "in_features", "num_features")
@@ -22,7 +22,7 @@ OUTPUT_SIZE_NAMES = ("out_channels", "out_features", "num_classes")
 
 
 @dataclass(frozen=True)
-class Field:
+class PreparedData:
     x: Tensor
     edge_index: Tensor
     keywords: dict[str, Tensor]
@@ -72,44 +72,44 @@ class OwnModel(Model):
         )
         self.embedding, self.num_outputs = str(embedding), init.num_outputs
 
-    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Field:
+    def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedData:
         keywords = {}
         weighted = "edge_weight" in inspect.signature(self.module.forward).parameters
         if weighted and inputs.graph.weights is not None:
             weights = torch.from_numpy(inputs.graph.weights)
             keywords["edge_weight"] = weights.to(inputs.device, torch.float32)
         x = torch.from_numpy(dense(inputs.features)).to(inputs.device)
-        return Field(x, inputs.ids(inputs.graph.arcs), keywords, inputs.ids(nodes))
+        return PreparedData(x, inputs.ids(inputs.graph.arcs), keywords, inputs.ids(nodes))
 
     def forward(
-        self, field: Field, noise: Noise | None = None, earlier: Output | None = None
+        self, graph: PreparedData, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
         seen: list[Any] = []
 
         def capture(_module: nn.Module, _inputs: Any, output: Any) -> None:
             # Indexing copies, so that a later in-place dropout cannot reach the embedding.
-            fits = isinstance(output, Tensor) and output.shape[:1] == field.x.shape[:1]
-            seen.append(output[field.nodes].reshape(len(field.nodes), -1) if fits else None)
+            fits = isinstance(output, Tensor) and output.shape[:1] == graph.x.shape[:1]
+            seen.append(output[graph.nodes].reshape(len(graph.nodes), -1) if fits else None)
 
-        self.module.train(noise is not None)
+        self.module.train(rng is not None)
         for layer in self.module.modules():
             if getattr(layer, "cached", False) is True:  # it would feed G to the G' branch
                 layer.cached = False  # type: ignore[assignment]
         with (
             self.module.get_submodule(self.embedding).register_forward_hook(capture),
-            seeded(noise.keys("module")[0] if noise else 0, field.x.device),
+            seeded(rng.keys("module")[0] if rng else 0, graph.x.device),
         ):
             # Copies, or a model that works in place would change the dataset for later runs.
-            keywords = {name: value.clone() for name, value in field.keywords.items()}
-            logits = self.module(field.x.clone(), field.edge_index.clone(), **keywords)
+            keywords = {name: value.clone() for name, value in graph.keywords.items()}
+            logits = self.module(graph.x.clone(), graph.edge_index.clone(), **keywords)
         if not seen or seen[-1] is None:
             raise InputError(
                 f"model.embedding={self.embedding} gave no row for each node; name another layer."
             )
-        shape = (len(field.x), self.num_outputs)
+        shape = (len(graph.x), self.num_outputs)
         require(
             isinstance(logits, Tensor) and logits.shape == shape,
             f"The model must return one tensor of shape {list(shape)}; size its last layer by an "
             "`out_channels` argument.",
         )
-        return Output(logits[field.nodes][None], seen[-1][None])
+        return Output(logits[graph.nodes][None], seen[-1][None])

@@ -8,11 +8,11 @@ from statistics import stdev
 
 import numpy as np
 
-from gnnsna.history import History
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Entry, Line, Number
 from gnnsna.report.statistics import Estimate, Pair, interval, units_of
 from gnnsna.report.verdicts import MISSING, Verdict
+from gnnsna.training.history import History
 
 ABSENT = "–"
 METRIC_NAMES = {

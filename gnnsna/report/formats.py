@@ -12,8 +12,8 @@ from pathlib import Path
 
 import jinja2
 
-from gnnsna.cache import replacing
 from gnnsna.report.document import Chart, Entry, Number, Report, Table
+from gnnsna.support.cache import replacing
 
 LATEX_PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}

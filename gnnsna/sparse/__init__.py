@@ -1,1 +1,1 @@
-"""Sparse products and dropout, with a leading run axis."""
+"""Sparse products and attention, with a leading run axis."""

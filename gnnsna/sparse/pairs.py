@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnsna.memory import CACHED_FLOATS, prefetch_row
 from gnnsna.sparse.kernels import arrays, kernel
+from gnnsna.support.prefetch import CACHED_FLOATS, prefetch_row
 
 AHEAD = 12
 

@@ -6,10 +6,10 @@ import numpy as np
 from torch import Tensor
 
 from gnnsna.graph import Graph
-from gnnsna.sparse.noise import Noise
+from gnnsna.models.dropout import DropoutRng
 
 # Outputs [R, len(train_nodes), C] -> a loss for each run.
-Loss = Callable[[Tensor, Noise | None], Tensor]
+Loss = Callable[[Tensor, DropoutRng | None], Tensor]
 
 
 class Task:

@@ -8,8 +8,8 @@ from torch import Tensor
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.errors import require
 from gnnsna.graph import Graph
-from gnnsna.randomness import derive_seed
 from gnnsna.sparse.pairs import pair_dots
+from gnnsna.support.randomness import derive_seed
 from gnnsna.tasks.base import Loss, Task
 from gnnsna.tasks.neighbours import NeighbourLoss
 

@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gnnsna.graph import Graph
-from gnnsna.sparse.noise import Noise
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.sparse.pairs import pair_dots
-from gnnsna.transfer import send
+from gnnsna.support.transfer import send
 
 
 class NeighbourLoss:
@@ -25,10 +25,10 @@ class NeighbourLoss:
         odds = np.bincount(edges.ravel(), minlength=graph.num_nodes) ** degree_power
         self.odds = odds / max(odds.sum(), 1)
 
-    def draw(self, noise: Noise) -> np.ndarray:
+    def draw(self, rng: DropoutRng) -> np.ndarray:
         """Negatives [R, negatives * arcs], in proportion to degree ** degree_power."""
         count, nodes = self.negatives * self.arcs.shape[1], np.arange(len(self.odds))
-        generators = map(np.random.default_rng, noise.keys("negatives"))
+        generators = map(np.random.default_rng, rng.keys("negatives"))
         # Counts and a shuffle are independent draws, without a search for each one.
         return np.stack(
             [g.permutation(nodes.repeat(g.multinomial(count, self.odds))) for g in generators]
@@ -36,14 +36,14 @@ class NeighbourLoss:
 
     @cached_property
     def _fixed_negatives(self) -> Tensor:
-        return send(self.draw(Noise([0], epoch=0)), self.arcs.device)
+        return send(self.draw(DropoutRng([0], epoch=0)), self.arcs.device)
 
-    def __call__(self, z: Tensor, noise: Noise | None) -> Tensor:
-        """Without `noise`, the negatives are the same at every call and for every run."""
+    def __call__(self, z: Tensor, rng: DropoutRng | None) -> Tensor:
+        """Without `rng`, the negatives are the same at every call and for every run."""
         sources, targets = self.arcs
         if not len(sources):
             return z.sum((1, 2)) * 0
-        drawn = send(self.draw(noise), z.device) if noise else self._fixed_negatives
+        drawn = send(self.draw(rng), z.device) if rng else self._fixed_negatives
         attraction = F.logsigmoid(pair_dots(z, sources, targets)).sum(1)
         repulsion = F.logsigmoid(-pair_dots(z, sources.repeat(self.negatives), drawn)).sum(1)
         return -(attraction + repulsion) / len(sources)

@@ -58,7 +58,7 @@ class NodeClassification(Task):
         )
 
     def loss_on(self, graph: Graph) -> Loss:
-        return lambda logits, _noise: cross_entropy(logits, self._train_truth)
+        return lambda logits, _rng: cross_entropy(logits, self._train_truth)
 
     def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
         return {"accuracy": accuracy(outputs, self._train_truth)}
@@ -90,7 +90,7 @@ class ProbedEmbedding(NodeClassification):
     def loss_on(self, graph: Graph) -> Loss:
         loss = NeighbourLoss(graph, self.device, negatives=5, degree_power=0.75)
         # Uncentred, the negatives first shrink the outputs' mean, by switching every ReLU off.
-        return lambda z, noise: loss(z - z.mean(1, keepdim=True), noise)
+        return lambda z, rng: loss(z - z.mean(1, keepdim=True), rng)
 
     def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
         return {}

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from gnnsna.cache import replacing
+from gnnsna.support.cache import replacing
 from gnnsna.training.loop import Training
 
 

@@ -11,14 +11,14 @@ from torch import Tensor
 from gnnsna.losses.terms import SecondView, Step
 from gnnsna.losses.weights import LEARNING_RATE, SimplexWeights, combine
 from gnnsna.models.base import Output
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.settings import MEASURE_OF_LOSS, MEASURES
-from gnnsna.sparse.noise import Noise
+from gnnsna.support.transfer import fetch, send
 from gnnsna.training.adam import Adam, rates_of
 from gnnsna.training.measuring import Measuring, Row
 from gnnsna.training.members import Member, measures_by_scope
 from gnnsna.training.problem import Problem
-from gnnsna.training.selection import Selection, Snapshot
-from gnnsna.transfer import fetch, send
+from gnnsna.training.selection import Selection, StateDict
 
 LAMBDA_NAMES = [f"lambda/{name}" for name in ("task", *MEASURE_OF_LOSS)]
 
@@ -32,7 +32,7 @@ class Epoch:
     names: list[str]
     figures: Callable[[], np.ndarray]  # [names, T]
     measures: Callable[[], Row]
-    snapshot: Callable[[int], Snapshot]
+    snapshot: Callable[[int], StateDict]
     embeddings: Callable[[], np.ndarray] | None
 
 
@@ -139,17 +139,20 @@ class Training:
         """One update. The runs' losses are summed, so that each gets its own gradient."""
         problem, task, view = self.problem, self.problem.task, self.problem.view
         count, on_graph = len(task.train_nodes), problem.training_pass(task.graph)
-        noise, second_noise = Noise(self.seeds, self.epoch), Noise(self.seeds, self.epoch, view=1)
+        rng, second_rng = (
+            DropoutRng(self.seeds, self.epoch),
+            DropoutRng(self.seeds, self.epoch, view=1),
+        )
         earlier = self.latest if self.model.reuses_evaluation else None
-        first: Output = self.model(on_graph.field, noise, earlier)
+        first: Output = self.model(on_graph.field, rng, earlier)
         outputs = first.logits[:, :count]
-        total = problem.task_loss(task.graph)(outputs, noise)
+        total = problem.task_loss(task.graph)(outputs, rng)
         figures = {"loss": total, **task.train_metrics(outputs.detach())}
 
         step = Step(first, count)
         if view:
-            second = self.model(problem.training_pass(view.graph).field, second_noise)
-            loss = partial(problem.task_loss(view.graph), second.logits[:, :count], second_noise)
+            second = self.model(problem.training_pass(view.graph).field, second_rng)
+            loss = partial(problem.task_loss(view.graph), second.logits[:, :count], second_rng)
             step = Step(first, count, SecondView(second, loss))
         ramp = min(1.0, self.epoch / max(problem.loss.warmup, 1))
         for name, (weight, term) in problem.terms.items():

@@ -15,12 +15,12 @@ from gnnsna.measures.scope import Scope
 from gnnsna.models.base import Init, Model
 from gnnsna.models.build import build_model
 from gnnsna.models.inputs import Inputs, model_features
-from gnnsna.randomness import derive_seed
 from gnnsna.settings import LossSettings, MeasureSettings, TrainSettings
-from gnnsna.sparse.field import first_then_rest, places
+from gnnsna.sparse.receptive import first_then_rest, places
+from gnnsna.support.randomness import derive_seed
+from gnnsna.support.transfer import send
 from gnnsna.tasks.base import Loss
 from gnnsna.tasks.build import build_task
-from gnnsna.transfer import send
 from gnnsna.transitivity.view import View, label_agreement, second_view
 
 T = TypeVar("T")

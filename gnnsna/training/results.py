@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gnnsna.history import History
 from gnnsna.models.base import Output
 from gnnsna.settings import MEASURES
+from gnnsna.training.history import History
 from gnnsna.training.loop import Training
 from gnnsna.training.members import Member, measures_by_scope
 from gnnsna.training.problem import Problem
-from gnnsna.training.selection import Snapshot
+from gnnsna.training.selection import StateDict
 
 FEW_EDGES = 30
 
@@ -21,13 +21,13 @@ FEW_EDGES = 30
 class Kept:
     """The epoch that a run keeps."""
 
-    weights: Snapshot
+    weights: StateDict
     output: Output  # of all nodes
     scores: dict[str, float]
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     kept: Kept
     best_epoch: int
     epochs: int
@@ -37,7 +37,7 @@ class Result:
     embeddings_by_epoch: np.ndarray | None
 
 
-def results_of(training: Training) -> Iterator[tuple[int, Result]]:
+def results_of(training: Training) -> Iterator[tuple[int, RunResult]]:
     """Each run that did not diverge, with its place among the members."""
     state, problem = training.selection.state, training.problem
     columns = {name: np.stack(rows, 1) for name, rows in training.history.items()}
@@ -54,11 +54,11 @@ def results_of(training: Training) -> Iterator[tuple[int, Result]]:
             if training.embeddings:
                 by_epoch = np.stack([each[trajectory] for each in training.embeddings[:last]])
             notes = _notes(problem, member, history)
-            yield run, Result(kept, epoch, last, history, lambdas, notes, by_epoch)
+            yield run, RunResult(kept, epoch, last, history, lambdas, notes, by_epoch)
 
 
 @torch.no_grad()
-def _score(problem: Problem, weights: Snapshot) -> Kept:
+def _score(problem: Problem, weights: StateDict) -> Kept:
     model, task = problem.single, problem.task
     model.load_state_dict(weights)
     output = model(problem.whole_field(task.graph))

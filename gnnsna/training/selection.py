@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gnnsna.settings import TrainSettings
 
-Snapshot = dict[str, Tensor]
+StateDict = dict[str, Tensor]
 
 
 class Selection:
@@ -23,7 +23,7 @@ class Selection:
             "last_epoch": np.zeros(count, np.int64),  # 0 while it runs
             "diverged": np.zeros(count, bool),
         }
-        self.snapshots: dict[tuple[int, int], Snapshot] = {}  # by trajectory and epoch
+        self.snapshots: dict[tuple[int, int], StateDict] = {}  # by trajectory and epoch
 
     @property
     def running(self) -> np.ndarray:
@@ -34,7 +34,7 @@ class Selection:
         epoch: int,
         criterion: np.ndarray,
         finite: np.ndarray,
-        snapshot: Callable[[int], Snapshot],
+        snapshot: Callable[[int], StateDict],
     ) -> None:
         """A lower `criterion` is better, and of equals the earliest is kept."""
         state, running, patience = self.state, self.running, self.train.patience or np.inf

@@ -18,7 +18,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gnnsna.memory import aligned_zeros
+from gnnsna.support.prefetch import aligned_zeros
 from gnnsna.transitivity.cores import CORES, on_all_cores
 from gnnsna.transitivity.definition import ABSOLUTE_TOLERANCE, DECAY, RELATIVE_TOLERANCE
 

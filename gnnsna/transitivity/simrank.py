@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gnnsna.cache import Arrays, cached_arrays, digest, source_digest
 from gnnsna.errors import require
 from gnnsna.graph import Graph
+from gnnsna.support.cache import Arrays, cached_arrays, digest, source_digest
 from gnnsna.transitivity.definition import MAX_NEIGHBOURS, MEMORY_GB, checked_threshold
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnnsna.cache import Arrays
 from gnnsna.graph import Graph
+from gnnsna.support.cache import Arrays
 from gnnsna.transitivity import exact
 from gnnsna.transitivity.candidates import KEPT, candidate_pairs, lower_bounds
 from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD, are_adjacent

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnnsna.cache import Arrays, cached_arrays
 from gnnsna.errors import require_choice
 from gnnsna.graph import Graph
-from gnnsna.randomness import seeded_igraph
 from gnnsna.settings import VIEWS
+from gnnsna.support.cache import Arrays, cached_arrays
+from gnnsna.support.randomness import seeded_igraph
 from gnnsna.transitivity.definition import are_adjacent
 from gnnsna.transitivity.simrank import Similar, cache_key, similar_pairs
 

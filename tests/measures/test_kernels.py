@@ -17,9 +17,9 @@ from gnnsna.measures import paths
 from gnnsna.measures.greedy import greedy_communities
 from gnnsna.measures.incidence import Incidence
 from gnnsna.measures.scope import Scope
-from gnnsna.memory import CACHED_NODES
-from gnnsna.once import once
 from gnnsna.settings import DETECTORS, MEASURES, MeasureSettings
+from gnnsna.support.once import once
+from gnnsna.support.prefetch import CACHED_NODES
 
 SHAPES = {
     "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 8)),

@@ -11,11 +11,11 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from gnnsna.graph import Graph
 from gnnsna.models.base import Init
 from gnnsna.models.convolution import GCN, MLP, SGC
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.fsgnn import FSGNN
 from gnnsna.models.gat import GAT, GATv2
 from gnnsna.models.grand import GRAND
 from gnnsna.models.inputs import Inputs
-from gnnsna.sparse.noise import Noise
 
 NODES, FEATURES, CLASSES = 30, 9, 4
 CPU = torch.device("cpu")
@@ -154,7 +154,7 @@ def test_outputs_and_gradients(case, kind, sparse):
 def test_dropout_is_the_same_on_a_receptive_field_as_on_the_whole_graph(case, sparse):
     x, model, nodes = random_features(0), build(case), np.array([9, 2, 20])
     inputs = Inputs(random_graph("directed", 0), sp.csr_array(x) if sparse else x, CPU)
-    whole_field, noise = model.prepare(inputs, np.arange(NODES)), Noise([0, 1], epoch=3)
+    whole_field, noise = model.prepare(inputs, np.arange(NODES)), DropoutRng([0, 1], epoch=3)
     whole = model(whole_field, noise).logits[:, nodes]
     part = model(model.prepare(inputs, nodes), noise).logits
     torch.testing.assert_close(part, whole)
@@ -166,7 +166,7 @@ def test_dropout_is_the_same_on_a_receptive_field_as_on_the_whole_graph(case, sp
 def test_fsgnn_gets_the_same_gradient_from_an_earlier_pass():
     model = build("fsgnn")
     inputs = Inputs(random_graph("directed", 0), sp.csr_array(random_features(0)), CPU)
-    field, noise = model.prepare(inputs, np.array([7, 3, 11])), Noise([0, 1], epoch=1)
+    field, noise = model.prepare(inputs, np.array([7, 3, 11])), DropoutRng([0, 1], epoch=1)
     with torch.no_grad():
         earlier = model(model.prepare(inputs, np.array([7, 3, 11, 0, 1])))
     fresh, reused = (
@@ -182,6 +182,6 @@ def test_a_gpu_agrees_with_the_cpu(case, cuda):
     for device in (CPU, cuda):
         model = build(case).to(device)
         inputs = Inputs(random_graph("weighted", 0), sp.csr_array(random_features(0)), device)
-        logits = model(model.prepare(inputs, np.arange(12)), Noise([0, 1], epoch=1)).logits
+        logits = model(model.prepare(inputs, np.arange(12)), DropoutRng([0, 1], epoch=1)).logits
         results.append([logits, *torch.autograd.grad(logits.sin().sum(), list(model.parameters()))])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3, check_device=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gnnsna.cache import digest
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import RunRecord, write_run
 from gnnsna.settings import MEASURES, LossSettings, MeasureSettings, TrainSettings
+from gnnsna.support.cache import digest
 
 EPOCHS = 4
 BASELINE = LossSettings()

@@ -5,11 +5,11 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from gnnsna.models.dropout import DropoutRng, _factors_in_torch
 from gnnsna.sparse import attention
 from gnnsna.sparse.attention import EdgeBlock, attend, attend_in_torch
 from gnnsna.sparse.branches import join_branches, join_in_torch
 from gnnsna.sparse.matrix import SparseMatrix, numbered, product
-from gnnsna.sparse.noise import Noise, _factors_in_torch
 from gnnsna.sparse.pairs import dots_in_torch, pair_dots
 
 CPU = torch.device("cpu")
@@ -35,7 +35,7 @@ def test_attention(score_width, rate, threads, monkeypatch):
     block = EdgeBlock(numbered(sp.random_array((6, 11), density=0.4, rng=0, format="csr")), CPU)
     scores = (3, score_width)
     inputs = leaves((2, 11, *scores), (2, 6, *scores), (2, *scores), (2, 11, 3, 5))
-    keep = Noise([0, 1], 1).dropout("test", block.ids, 3, rate) if rate else None
+    keep = DropoutRng([0, 1], 1).dropout("test", block.ids, 3, rate) if rate else None
     assert_agree(attend(block, *inputs, keep), attend_in_torch(block, *inputs, keep), inputs)
 
 
@@ -65,14 +65,14 @@ def test_a_scaled_sparse_product_equals_the_dense_one():
 
 @pytest.mark.parametrize("width", [1, 37])
 def test_dropout_in_torch_is_the_same(width):
-    noise, ids = Noise([5, 6], epoch=2), torch.arange(500) * 7919
+    noise, ids = DropoutRng([5, 6], epoch=2), torch.arange(500) * 7919
     expected = _factors_in_torch(torch.tensor(noise.keys("test")), ids, width, 2**30, 1 / 0.75)
     torch.testing.assert_close(noise.dropout("test", ids, width, 0.25), expected)
 
 
 def test_dropout_has_its_rate_and_no_pattern():
     ids = torch.arange(2000)
-    masks = [Noise([0, 1], epoch).dropout("test", ids, 200, 0.6) for epoch in (1, 2)]
+    masks = [DropoutRng([0, 1], epoch).dropout("test", ids, 200, 0.6) for epoch in (1, 2)]
     first = masks[0][0]
     assert (first == 0).float().mean() == pytest.approx(0.6, abs=0.003)
     assert first.mean() == pytest.approx(1, abs=0.008)

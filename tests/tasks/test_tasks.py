@@ -8,7 +8,7 @@ from sklearn import metrics
 from gnnsna.cli.compose import expand
 from gnnsna.experiment.problems import problem_of
 from gnnsna.graph import Graph
-from gnnsna.sparse.noise import Noise
+from gnnsna.models.dropout import DropoutRng
 from gnnsna.tasks.neighbours import NeighbourLoss
 from gnnsna.tasks.node import classification_scores
 from gnnsna.transitivity.view import second_view
@@ -34,7 +34,7 @@ def star_loss(negatives):
 
 
 def test_negatives_are_drawn_by_degree():
-    drawn = star_loss(negatives=5000).draw(Noise([0], 1))[0]
+    drawn = star_loss(negatives=5000).draw(DropoutRng([0], 1))[0]
     odds = np.array([4**0.75, 1, 1, 1, 1, 0])
     np.testing.assert_allclose(
         np.bincount(drawn, minlength=6) / len(drawn), odds / odds.sum(), atol=0.01
@@ -44,7 +44,7 @@ def test_negatives_are_drawn_by_degree():
 def test_the_neighbour_loss_is_eq_6_with_neighbours_attracting():
     loss, noise, z = (
         star_loss(negatives=5),
-        Noise([0], 1),
+        DropoutRng([0], 1),
         np.random.default_rng(0).normal(size=(6, 3)),
     )
     negatives = loss.draw(noise)[0].reshape(5, -1).T

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from gnnsna.experiment.store import Store
-from gnnsna.tracking import Sync
+from gnnsna.tracking.sync import Sync
 
 
 @pytest.fixture(scope="session")

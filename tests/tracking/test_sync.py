@@ -10,7 +10,7 @@ from tracking.tables import all_finished, logged, query
 
 from gnnsna.cli.main import dispatch
 from gnnsna.experiment.store import Store, flatten
-from gnnsna.tracking import Sync, location
+from gnnsna.tracking.sync import Sync, location
 
 
 def sync(folder, *words):

@@ -8,8 +8,8 @@ from torch.utils._pytree import tree_leaves
 from training.fitting import assert_same_history, finish, specs_of, start
 
 from gnnsna.measures import cosines, scope
+from gnnsna.models import dropout
 from gnnsna.models.base import Model, Output
-from gnnsna.sparse import noise
 from gnnsna.tasks import neighbours
 from gnnsna.training import loop, measuring, problem
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
@@ -124,7 +124,7 @@ def test_an_epoch_reaches_a_device_only_by_send_and_fetch(overrides, monkeypatch
         fetched.append(tensor)
         return lambda: np.full(tensor.shape, 0.5, np.float32)
 
-    for module in (loop, scope, noise, neighbours):
+    for module in (loop, scope, dropout, neighbours):
         monkeypatch.setattr(module, "send", send)
     for module in (loop, cosines):
         monkeypatch.setattr(module, "fetch", fetch)

@@ -10,7 +10,7 @@ from gnnsna.datasets.limits import require_within_limit
 from gnnsna.datasets.own.features import LARGEST
 from gnnsna.datasets.own.nodes import encode, first_places
 from gnnsna.datasets.own.numbers import numbers
-from gnnsna.datasets.own.table import Table, listed, name_key
+from gnnsna.datasets.own.table import FileTable, listed, name_key
 from gnnsna.errors import require
 
 SOURCES = ("source", "from", "src", "source_id", "from_id", "src_id", "node_1", "id_1", "origin")
@@ -20,7 +20,7 @@ TOTALS = ("total", "totals", "grandtotal", "sum")
 ROW_NUMBERS = ("Unnamed: 0", "index", "__index_level_0__")  # what pandas adds
 
 
-def find_ends(edges: Table, source: object, target: object) -> list[str]:
+def find_ends(edges: FileTable, source: object, target: object) -> list[str]:
     """The source and target columns: by name, or else the only two that could be."""
     ends = [edges.find("source", source, SOURCES), edges.find("target", target, TARGETS)]
     others = edges.without([*filter(None, ends), *WEIGHTS, *ROW_NUMBERS]).names
@@ -35,14 +35,14 @@ def find_ends(edges: Table, source: object, target: object) -> list[str]:
     return names
 
 
-def read_weights(edges: Table, name: str, decimal: str | None) -> np.ndarray:
+def read_weights(edges: FileTable, name: str, decimal: str | None) -> np.ndarray:
     remedy = "give every edge a finite weight >= 0, or put the column in dataset.ignore"
     weights = numbers(edges, name, decimal, remedy)
     edges.refuse(~((weights >= 0) & (weights <= LARGEST)), name, f"is no weight; {remedy}")
     return weights + 0.0
 
 
-def arcs_alone(edges: Table, ends: list[str]) -> tuple[np.ndarray, pa.Array]:
+def arcs_alone(edges: FileTable, ends: list[str]) -> tuple[np.ndarray, pa.Array]:
     """Arcs [2, E] and the sorted ids of their nodes, for a graph without a node table."""
     codes, ids = encode(pa.concat_arrays([_ids(edges, name) for name in ends]))
     arcs = codes.reshape(2, -1)
@@ -51,7 +51,7 @@ def arcs_alone(edges: Table, ends: list[str]) -> tuple[np.ndarray, pa.Array]:
 
 
 def arcs_among(
-    edges: Table, ends: list[str], nodes: Table, key: str
+    edges: FileTable, ends: list[str], nodes: FileTable, key: str
 ) -> tuple[np.ndarray, pa.Array]:
     """Arcs [2, E] between rows of the node table, and the ids in its column `key`."""
     ids = _ids(nodes, key)
@@ -76,7 +76,7 @@ def arcs_among(
     return arcs, ids
 
 
-def _remedy_for_unknown_nodes(named: pa.Array, nodes: Table, key: str) -> str:
+def _remedy_for_unknown_nodes(named: pa.Array, nodes: FileTable, key: str) -> str:
     distinct = named.unique()
     for name in nodes.names:
         if "id" in name_key(name) and pc.all(pc.is_in(distinct, nodes.text(name))).as_py():
@@ -86,13 +86,13 @@ def _remedy_for_unknown_nodes(named: pa.Array, nodes: Table, key: str) -> str:
     return f"add it to column {listed([key])} there, or name the ids' column with dataset.id"
 
 
-def _ids(table: Table, name: str) -> pa.Array:
+def _ids(table: FileTable, name: str) -> pa.Array:
     cells = table.text(name)
     table.refuse(np.asarray(pc.equal(cells, "")), name, "is no id; fill it in, or delete the row")
     return cells
 
 
-def _require_first_row_is_data(table: Table, kind: str, known_elsewhere: object) -> None:
+def _require_first_row_is_data(table: FileTable, kind: str, known_elsewhere: object) -> None:
     require(
         table.has_header is not None or known_elsewhere,
         f"{table.path}, row {table.rows[0]}: cannot tell whether this is a header; set "

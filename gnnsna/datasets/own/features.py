@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from gnnsna.datasets.dataset import Features
 from gnnsna.datasets.limits import require_within_limit
 from gnnsna.errors import require, require_choice
-from gnnsna.randomness import derive_seed
+from gnnsna.support.randomness import derive_seed
 
 SCALINGS = ("auto", "standardize", "bag_of_words", "none")
 SPARSE_DENSITY = 0.2

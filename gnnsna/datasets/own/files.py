@@ -14,7 +14,7 @@ from gnnsna.datasets.own import nodes as node_table
 from gnnsna.datasets.own.arrays import read_npz
 from gnnsna.datasets.own.edges import ROW_NUMBERS, SOURCES, TARGETS, WEIGHTS
 from gnnsna.datasets.own.features import SCALINGS, default_features
-from gnnsna.datasets.own.table import Table, listed, name_key
+from gnnsna.datasets.own.table import FileTable, listed, name_key
 from gnnsna.datasets.own.text import read_text_table
 from gnnsna.datasets.own.typed import read_graphml, read_parquet
 from gnnsna.datasets.splits import own_splits
@@ -112,7 +112,9 @@ def _existing(key: str, value: object) -> Path:
     return path
 
 
-def _read(path: Path, names: Sequence[str | None], header: bool | None, options: Options) -> Table:
+def _read(
+    path: Path, names: Sequence[str | None], header: bool | None, options: Options
+) -> FileTable:
     if path.suffix.lower() in (".parquet", ".pq"):
         return read_parquet(path)
     # A number names a column of a file without a header by its place.
@@ -120,7 +122,9 @@ def _read(path: Path, names: Sequence[str | None], header: bool | None, options:
     return read_text_table(path, known, options.separator, header, options.encoding)
 
 
-def _from_tables(edges: Table, nodes: Table | None, directed: bool, options: Options) -> Dataset:
+def _from_tables(
+    edges: FileTable, nodes: FileTable | None, directed: bool, options: Options
+) -> Dataset:
     require(len(edges), f"{edges.path} has no edges; give a row for each.")
     require_within_limit(str(edges.path), len(edges), "edges")
     columns = [*edges.names, *(nodes.names if nodes else [])]
@@ -159,7 +163,7 @@ def _from_tables(edges: Table, nodes: Table | None, directed: bool, options: Opt
     return replace(dataset, node_ids=edge_table.id_array(ids), notes=tuple(notes))
 
 
-def _find_weight(others: Table, options: Options) -> str | None:
+def _find_weight(others: FileTable, options: Options) -> str | None:
     others = others.without(options.ignore)
     by_place = ["3"] if not others.has_header and others.names == ["3"] else []
     return others.find("weight", options.weight, [*WEIGHTS, *by_place])
@@ -170,7 +174,7 @@ def _no_labels(graph: Graph) -> np.ndarray:
 
 
 def _with_node_columns(
-    graph: Graph, nodes: Table, key: str, options: Options, notes: list[str]
+    graph: Graph, nodes: FileTable, key: str, options: Options, notes: list[str]
 ) -> Dataset:
     categorical = {str(nodes.find("categorical", name)) for name in options.categorical}
     table = nodes.without([key, *options.ignore])

@@ -11,7 +11,7 @@ from gnnsna.datasets.dataset import PARTS, UNLABELLED, Features
 from gnnsna.datasets.limits import require_within_limit
 from gnnsna.datasets.own.features import LARGEST, compact, default_features, scaled
 from gnnsna.datasets.own.numbers import MISSING, is_numeric, numbers
-from gnnsna.datasets.own.table import Table, listed, matches
+from gnnsna.datasets.own.table import FileTable, listed, matches
 from gnnsna.errors import require
 
 WORDS_OF_PART = ("train|training", "val|valid|validation|dev", "test|testing")
@@ -35,7 +35,7 @@ def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
 
 
 def read_labels(
-    table: Table, name: str, unlabelled: Collection[object], notes: list[str]
+    table: FileTable, name: str, unlabelled: Collection[object], notes: list[str]
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     cells = table.text(name)
     missing = matches(cells, MISSING)
@@ -80,7 +80,7 @@ def first_places(values: pa.Array) -> np.ndarray:
     return np.asarray(pc.index_in(values, values))
 
 
-def read_split(table: Table, name: str) -> np.ndarray:
+def read_split(table: FileTable, name: str) -> np.ndarray:
     """Masks [1, 3, N] from a column that says train, val or test."""
     cells = table.text(name)
     masks = np.stack([matches(cells, words) for words in WORDS_OF_PART])
@@ -91,7 +91,7 @@ def read_split(table: Table, name: str) -> np.ndarray:
     return masks[None]
 
 
-def read_masks(table: Table) -> np.ndarray | None:
+def read_masks(table: FileTable) -> np.ndarray | None:
     """Masks [1, 3, N] from PyG's three columns, if the table has any."""
     names = [table.find("split_column", None, [usual]) for usual in MASK_COLUMNS]
     masks = np.zeros((1, 3, len(table)), bool)
@@ -105,7 +105,11 @@ def read_masks(table: Table) -> np.ndarray | None:
 
 
 def read_features(
-    table: Table, categorical: Collection[str], decimal: str | None, scaling: str, notes: list[str]
+    table: FileTable,
+    categorical: Collection[str],
+    decimal: str | None,
+    scaling: str,
+    notes: list[str],
 ) -> tuple[Features, tuple[str, ...]]:
     """All of the table's columns as features [N, F], and the column that each comes from."""
     require_within_limit(str(table.path), len(table) * len(table.names), "feature values")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gnnsna.datasets.own.table import Table, matches
+from gnnsna.datasets.own.table import FileTable, matches
 
 MISSING = r"|na|n/a|#n/a|<na>|nan|null|none|\?"
 PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
@@ -15,10 +15,10 @@ NUMBER_LIKE = PLAIN + r"|[-+−($€£]*\p{Nd}[\p{Nd}.,'\pZ]*(e[-+]?\d+|[-%)$€
 MAYBE_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
 
 # Remembered, so that a wide table is not searched again for each column.
-_DECIMAL_COMMAS: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()
+_DECIMAL_COMMAS: WeakKeyDictionary[FileTable, bool] = WeakKeyDictionary()
 
 
-def is_numeric(table: Table, name: str) -> bool:
+def is_numeric(table: FileTable, name: str) -> bool:
     """Whether at least half of a column's values look like numbers."""
     cells = table[name]
     if _as_numbers(cells) is not None:
@@ -27,7 +27,7 @@ def is_numeric(table: Table, name: str) -> bool:
     return bool(2 * matches(cells, NUMBER_LIKE).sum() >= present.sum())
 
 
-def numbers(table: Table, name: str, decimal: str | None, remedy: str) -> np.ndarray:
+def numbers(table: FileTable, name: str, decimal: str | None, remedy: str) -> np.ndarray:
     """A column as float64, with NaN where a value is missing."""
     cells = table[name]
     if pa.types.is_large_string(cells.type):
@@ -64,7 +64,7 @@ def _as_numbers(cells: pa.Array) -> np.ndarray | None:
         return None
 
 
-def _decimal_mark(table: Table, name: str) -> str:
+def _decimal_mark(table: FileTable, name: str) -> str:
     """The mark of a column or, where it only has the likes of 1,234, of the other columns."""
     if mark := _evident_mark(table[name]):
         return mark
@@ -79,7 +79,7 @@ def _decimal_mark(table: Table, name: str) -> str:
     return mark
 
 
-def _has_decimal_commas(table: Table) -> bool:
+def _has_decimal_commas(table: FileTable) -> bool:
     if table not in _DECIMAL_COMMAS:
         _DECIMAL_COMMAS[table] = "," in map(_evident_mark, table.columns)
     return _DECIMAL_COMMAS[table]

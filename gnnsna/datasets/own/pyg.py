@@ -11,10 +11,10 @@ import scipy.sparse as sp
 import torch
 from filelock import FileLock
 
-from gnnsna.cache import cache_folder
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.own.arrays import NAMES, from_arrays
 from gnnsna.errors import InputError, require
+from gnnsna.support.cache import cache_folder
 
 
 def usual_arguments(target: Callable[..., Any], name: str) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FileTable:
     path: Path
     names: list[str]
     columns: list[pa.Array]  # text without outer spaces, or numbers where the format has them
@@ -59,11 +59,11 @@ class Table:
             cells = pc.if_else(pc.is_nan(cells), None, cells)
         return cells.cast(pa.large_string()).fill_null("")
 
-    def without(self, names: Iterable[object]) -> "Table":
+    def without(self, names: Iterable[object]) -> "FileTable":
         keys = set(map(name_key, names))
         return self.only([name for name in self.names if name_key(name) not in keys])
 
-    def only(self, names: list[str]) -> "Table":
+    def only(self, names: list[str]) -> "FileTable":
         return replace(self, names=names, columns=[self[name] for name in names])
 
     def find(self, setting: str, given: object, usual: Sequence[str] = ()) -> str | None:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gnnsna.datasets.limits import LIMITS, require_within_limit
-from gnnsna.datasets.own.table import Table, name_key
+from gnnsna.datasets.own.table import FileTable, name_key
 from gnnsna.errors import InputError, require
 
 SEPARATORS = "\t;,|"  # in order of preference
@@ -34,7 +34,7 @@ def read_text_table(
     separator: str | None = None,
     header: bool | None = None,
     encoding: str = "utf-8",
-) -> Table:
+) -> FileTable:
     """The header is the first row with one of `header_names`; what lies above it is a title."""
     text = _read(path, encoding)
     keys = set(map(name_key, header_names))
@@ -62,7 +62,7 @@ def read_text_table(
     if header:
         names = [cells[0].as_py() or f"Unnamed: {place}" for place, cells in enumerate(columns)]
         columns, rows = [cells[1:] for cells in columns], rows[1:]
-    table = Table(path, names, columns, rows, header)
+    table = FileTable(path, names, columns, rows, header)
     unnamed = [name for name in names if not header or name.startswith("Unnamed")]
     return table.without(name for name in unnamed if not _filled(table[name]).any())
 

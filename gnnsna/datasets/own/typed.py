@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.limits import require_within_limit
-from gnnsna.datasets.own.table import Table
+from gnnsna.datasets.own.table import FileTable
 from gnnsna.errors import InputError, require
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path) -> FileTable:
     """A column of lists, such as an embedding, becomes a column for each place in them."""
     import pyarrow.parquet as pq
 
@@ -38,7 +38,7 @@ def read_parquet(path: Path) -> Table:
             f"Cannot read {path} as Parquet ({str(error).splitlines()[0]}); save it again, with "
             "columns of text, numbers, or lists of one length."
         ) from error
-    return Table(path, list(columns), list(columns.values()), np.arange(len(stored)) + 1)
+    return FileTable(path, list(columns), list(columns.values()), np.arange(len(stored)) + 1)
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -47,7 +47,7 @@ def _plain(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(cells.cast(pa.large_string())).fill_null("")
 
 
-def read_graphml(path: Path) -> tuple[Table, Table]:
+def read_graphml(path: Path) -> tuple[FileTable, FileTable]:
     """The edges and the nodes, streamed. Graph libraries would invent an edge's unknown node."""
     names: dict[str | None, str] = {}
     defaults = {("edge", "weight"): "1"}  # Gephi leaves out a weight of 1
@@ -81,7 +81,7 @@ def read_graphml(path: Path) -> tuple[Table, Table]:
         f"{path} must hold one GraphML graph, without nested graphs or hyperedges; flatten it.",
     )
 
-    def table(kind: str) -> Table:
+    def table(kind: str) -> FileTable:
         columns = [
             pa.array(values + [None] * (counts[kind] - len(values)), pa.large_string()).fill_null(
                 defaults.get((kind, name), "")
@@ -89,6 +89,6 @@ def read_graphml(path: Path) -> tuple[Table, Table]:
             for name, values in cells[kind].items()
         ]
         rows = np.arange(counts[kind]) + 1
-        return Table(path, list(cells[kind]), list(map(_plain, columns)), rows, row_word=kind)
+        return FileTable(path, list(cells[kind]), list(map(_plain, columns)), rows, row_word=kind)
 
     return table("edge"), table("node")

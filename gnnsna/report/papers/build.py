@@ -11,10 +11,10 @@ from gnnsna.report.cells import Cell, caveats
 from gnnsna.report.document import Chart, Number, Report, Table
 from gnnsna.report.papers import graphs, network_analysis, transgnn
 from gnnsna.report.papers.published import PAPER_NAMES
-from gnnsna.report.papers.result import Result, Row, Source, without_columns
+from gnnsna.report.papers.result import PaperResult, Row, Source, without_columns
 
 # These describe what the runs use, so it does not matter whether any has been made.
-WITHOUT_RUNS: dict[str, Callable[[Source], Result]] = {
+WITHOUT_RUNS: dict[str, Callable[[Source], PaperResult]] = {
     "datasets": graphs.datasets,
     "transitivity": graphs.transitivity,
     "hyperparameters": network_analysis.hyperparameters,
@@ -29,7 +29,7 @@ BUILDERS = WITHOUT_RUNS | {
 }
 
 
-def build(source: Source) -> Result:
+def build(source: Source) -> PaperResult:
     kind = source.options["kind"]
     require_choice("report.kind", kind, BUILDERS)
     result = BUILDERS[kind](source)
@@ -44,12 +44,12 @@ def run_notes(cells: Sequence[Cell]) -> list[str]:
     return [f"Runs a cell: {span}.", *caveats(cells)]
 
 
-def as_report(result: Result, options: Mapping[str, str], description: str) -> Report:
+def as_report(result: PaperResult, options: Mapping[str, str], description: str) -> Report:
     paper = PAPER_NAMES.get(options["paper"], options["paper"])
     return Report(f"{paper}: {options['title']}", result.parts, [description, *result.notes])
 
 
-def summarise(results: Sequence[tuple[Source, Result]]) -> Result:
+def summarise(results: Sequence[tuple[Source, PaperResult]]) -> PaperResult:
     """Accuracy alone. Each verdict is the one that its own table gives."""
     tallies: list[Row] = [
         {
@@ -82,7 +82,7 @@ def summarise(results: Sequence[tuple[Source, Result]]) -> Result:
         Table("summary", caption, headlines),
         Table("tally", tally_caption, tallies),
     ]
-    return Result(parts, notes)
+    return PaperResult(parts, notes)
 
 
 def _agreement(rows: Sequence[Row]) -> Row:

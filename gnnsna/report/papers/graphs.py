@@ -8,7 +8,7 @@ from gnnsna.report import entries
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Number, Table
 from gnnsna.report.papers.published import published_fact
-from gnnsna.report.papers.result import Result, Row, Source
+from gnnsna.report.papers.result import PaperResult, Row, Source
 from gnnsna.report.verdicts import DIFFERS, REPRODUCED, UNPUBLISHED
 from gnnsna.transitivity.simrank import similar_pairs
 from gnnsna.transitivity.view import second_view
@@ -31,7 +31,7 @@ def _loaded(source: Source) -> Iterator[tuple[Dataset, list[Cell]]]:
         yield load_dataset({k.removeprefix("dataset."): v for k, v in config.items()}), cells
 
 
-def datasets(source: Source) -> Result:
+def datasets(source: Source) -> PaperResult:
     """Table 1 of both papers."""
     rows = []
     for dataset, _ in _loaded(source):
@@ -51,10 +51,10 @@ def datasets(source: Source) -> Result:
             row["Published, where it differs"] = ", ".join(unequal)
         rows.append(row)
     caption = "G is the undirected graph without self-loops. The last three counts are of split 0."
-    return Result([Table("paper", caption, rows)])
+    return PaperResult([Table("paper", caption, rows)])
 
 
-def transitivity(source: Source) -> Result:
+def transitivity(source: Source) -> PaperResult:
     """TransGNN's Table 2."""
     rows = []
     for dataset, cells in _loaded(source):
@@ -86,4 +86,4 @@ def transitivity(source: Source) -> Result:
         "threshold, adjacent ones included, and keeps only a directed graph's arcs with source <= "
         "target. The last three columns follow its text, on the whole graph, as our runs do."
     )
-    return Result([Table("paper", caption, rows)])
+    return PaperResult([Table("paper", caption, rows)])

@@ -11,7 +11,7 @@ from gnnsna.report.cells import Cell, grouped
 from gnnsna.report.document import Chart, Line, Number, Panel, Table
 from gnnsna.report.pairing import contrast, is_baseline
 from gnnsna.report.papers.result import (
-    Result,
+    PaperResult,
     Row,
     Source,
     agreement_table,
@@ -38,7 +38,7 @@ HYPERPARAMETERS = {
 CONTROL = "The control is (1 - λ) L with no measure."
 
 
-def hyperparameters(source: Source) -> Result:
+def hyperparameters(source: Source) -> PaperResult:
     def setting(cell: Cell, key: str) -> Number:
         value = cell.settings.get(key)
         if value is None:  # a special rate or decay defaults to the general one
@@ -54,7 +54,7 @@ def hyperparameters(source: Source) -> Result:
         "The paper's own table was not available to us. The default settings are those of its "
         "authors' sweep notebook, which are the same for every dataset."
     )
-    return Result([Table("paper", "The settings of our runs.", rows)], [note])
+    return PaperResult([Table("paper", "The settings of our runs.", rows)], [note])
 
 
 def _paper_table(cells: Sequence[Cell], heading: str, label: Callable[[Cell], str]) -> Table:
@@ -76,7 +76,7 @@ def _lam(cell: Cell) -> str:
     return f"{cell.lam:g}"
 
 
-def lambdas(source: Source) -> Result:
+def lambdas(source: Source) -> PaperResult:
     """Tables 3-10: one measure, and a row for each λ."""
     cells = sorted((c for c in source.cells if c.loss != "rescaled"), key=lambda cell: cell.lam)
     loss = cells[-1].loss
@@ -94,7 +94,7 @@ def lambdas(source: Source) -> Result:
         ({"Dataset": name, "λ": _lam(cell)}, cell) for name in swept for cell in swept[name]
     ]
     agreements = [agreement_table(source, every, metric, loss) for metric in METRICS]
-    return Result(
+    return PaperResult(
         [
             _paper_table(cells, "λ", _lam),
             *verdicts,
@@ -163,7 +163,7 @@ def _terms(cell: Cell) -> str:
     return ", ".join(["L", *symbols]) if symbols else "baseline"
 
 
-def subsets(source: Source) -> Result:
+def subsets(source: Source) -> PaperResult:
     """Tables 11-12: learned weights, and a row for each set of measures."""
     methods = [cell for cell in source.cells if cell.settings["loss.measures"]]
     methods.sort(key=lambda cell: list(source.by_dataset).index(cell.dataset))
@@ -174,7 +174,7 @@ def subsets(source: Source) -> Result:
     remark = f"{CONTROL} Its 1 - λ is the weight with which L starts."
     verdicts = [verdict_table(source, contrasts, metric, remark) for metric in METRICS]
     baselines = [cell for cell in source.cells if is_baseline(cell)]
-    return Result(
+    return PaperResult(
         [_paper_table(baselines + methods, "Loss", _terms), _weights(source, methods), *verdicts],
         verdicts=verdicts[0].rows,
         headlines=[
@@ -206,7 +206,7 @@ def _weights(source: Source, methods: Sequence[Cell]) -> Table:
     return Table("weights", "The learned weights at the last epoch: means over the runs.", rows)
 
 
-def curves(source: Source) -> Result:
+def curves(source: Source) -> PaperResult:
     """Figures 1-4: a measure of the whole embedding graph against the epoch."""
     measure = source.options["measure"]
     panels, rows = [], []
@@ -247,7 +247,7 @@ def curves(source: Source) -> Result:
         "directed graph and correlates node ids, so our curves need not match the paper's."
     )
     table = Table("ends", "The two ends of each curve.", rows)
-    return Result([Chart("paper", caption, panels), table], [note])
+    return PaperResult([Chart("paper", caption, panels), table], [note])
 
 
 def _point(line: Line, place: int, cell: Cell) -> Number:

@@ -29,7 +29,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Result:
+class PaperResult:
     parts: list[Table | Chart]
     notes: list[str] = field(default_factory=list)
     # For the paper's summary, on accuracy alone:

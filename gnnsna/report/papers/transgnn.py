@@ -8,7 +8,7 @@ from gnnsna.report.document import Chart, Panel, Table
 from gnnsna.report.entries import METRIC_NAMES
 from gnnsna.report.pairing import CONTROL_VIEWS, contrast, is_baseline
 from gnnsna.report.papers.result import (
-    Result,
+    PaperResult,
     Row,
     Source,
     agreement_table,
@@ -46,7 +46,7 @@ def _contrasts(cells: Sequence[Cell]) -> list[Contrast]:
     return [contrast(cell, cells) for cell in cells if _role(cell) == "TransGNN"]
 
 
-def models(source: Source) -> Result:
+def models(source: Source) -> PaperResult:
     """Tables 3-4: each model with and without the transitivity graph."""
     metric = source.options["score"]
     rows: list[Row] = []
@@ -77,8 +77,8 @@ def models(source: Source) -> Result:
     if "twitch_pt" in source.by_dataset:
         notes.append("Our Twitch features may not be the paper's, so its cells compare roughly.")
     if metric != "accuracy":
-        return Result(parts, notes)
-    return Result(parts, notes, verdicts.rows, verdicts.rows, agreements.rows)
+        return PaperResult(parts, notes)
+    return PaperResult(parts, notes, verdicts.rows, verdicts.rows, agreements.rows)
 
 
 def _effects(labelled: Sequence[tuple[Row, Contrast]], remark: str) -> Table:
@@ -98,7 +98,7 @@ def _noise(cell: Cell) -> int:
     return round(100 * (added - removed))
 
 
-def noise(source: Source) -> Result:
+def noise(source: Source) -> PaperResult:
     """Figure 1. Removing and adding share an axis, since both start from the clean graph."""
     panels, labelled = [], []
     for dataset, group in source.by_dataset.items():
@@ -121,7 +121,7 @@ def noise(source: Source) -> Result:
                 labelled += [(labels, found) for found in _contrasts(peers)]
     table = _effects(labelled, f"{CONTROL} It runs only on the clean graph and at the two ends.")
     caption = "Means over the seeds, with 95% intervals. All seeds share each noisy graph."
-    return Result([Chart("paper", caption, panels), table], verdicts=table.rows)
+    return PaperResult([Chart("paper", caption, panels), table], verdicts=table.rows)
 
 
 def _change(level: int) -> str:
@@ -135,7 +135,7 @@ def _terms(cell: Cell) -> list[str]:
     return [signs.get(w, f"{w:+g} ") + term for term, w in weights.items() if w]
 
 
-def ablation(source: Source) -> Result:
+def ablation(source: Source) -> PaperResult:
     """Figure 2."""
     panels, labelled = [], []
     for dataset, group in source.by_dataset.items():
@@ -165,4 +165,4 @@ def ablation(source: Source) -> Result:
                 labelled.append((labels, found))
     table = _effects(labelled, CONTROL)
     caption = f"Means over the seeds, with 95% intervals. {CONTROL}"
-    return Result([Chart("paper", caption, panels), table], verdicts=table.rows)
+    return PaperResult([Chart("paper", caption, panels), table], verdicts=table.rows)

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from gnnsna.cache import digest, replacing
 from gnnsna.errors import InputError
 from gnnsna.experiment.results_csv import parameters_of
 from gnnsna.experiment.store import RunRecord, Store, read_whole
+from gnnsna.support.cache import digest, replacing
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 

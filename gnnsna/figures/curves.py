@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gnnsna.history import History
+from gnnsna.training.history import History
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

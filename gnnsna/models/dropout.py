@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnsna.randomness import derive_seed
-from gnnsna.transfer import send
+from gnnsna.support.randomness import derive_seed
+from gnnsna.support.transfer import send
 
 _WORD = 0xFFFFFFFF
 _COLUMN_STRIDE = 0x61C88647  # odd, and 2^32 over the golden ratio squared
@@ -56,7 +56,7 @@ def _factors_in_torch(keys: Tensor, ids: Tensor, width: int, cutoff: int, scale:
 
 
 @dataclass(frozen=True)
-class Noise:
+class DropoutRng:
     """The randomness of one training pass."""
 
     seeds: Sequence[int]  # one for each run
@@ -76,6 +76,6 @@ class Noise:
         return factors
 
 
-def dropout(x: Tensor, noise: Noise | None, purpose: str, ids: Tensor, rate: float) -> Tensor:
-    """`x` [R, len(ids), D] with dropout, or unchanged when there is no noise."""
-    return x * noise.dropout(purpose, ids, x.shape[-1], rate) if noise and rate else x
+def dropout(x: Tensor, rng: DropoutRng | None, purpose: str, ids: Tensor, rate: float) -> Tensor:
+    """`x` [R, len(ids), D] with dropout, or unchanged without `rng`."""
+    return x * rng.dropout(purpose, ids, x.shape[-1], rate) if rng and rate else x

@@ -1,0 +1,1 @@
+"""Bringing run folders into MLflow. The only package that knows MLflow."""
