@@ -6,33 +6,28 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
-import psutil
 import torch
 from threadpoolctl import threadpool_limits
 
 from gnnsna.errors import require
 from gnnsna.experiment.options import RunOptions
+from gnnsna.support.memory import cgroup_folders, free_memory
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # mallopt's parameters
-CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
-def _limits(name: str) -> Iterator[list[int]]:
-    """What a container or a scheduler has set, on this process's cgroups or above them."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
-        _, controller, group = line.split(":", 2)
-        own = Path(group.lstrip("/"))
-        for folder in (own, *own.parents):
-            with suppress(OSError, ValueError):  # absent, or "max"
-                yield [int(n) for n in (CGROUPS / controller / folder / name).read_text().split()]
+def _cgroup_cores() -> Iterator[int]:
+    for folder in cgroup_folders():
+        with suppress(OSError, ValueError):  # absent, or "max"
+            quota, period = map(int, (folder / "cpu.max").read_text().split())
+            yield math.ceil(quota / period)
 
 
 def core_count() -> int:
+    """The cores that this process may use, under its affinity, Slurm and its cgroups."""
     own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [math.ceil(quota / period) for quota, period in _limits("cpu.max")]
-    return min(own, int(os.environ.get("SLURM_CPUS_PER_TASK") or own), *quotas)
+    return min(own, int(os.environ.get("SLURM_CPUS_PER_TASK") or own), *_cgroup_cores())
 
 
 def devices_for(options: RunOptions) -> list[str]:
@@ -48,12 +43,7 @@ def devices_for(options: RunOptions) -> list[str]:
 
 
 def free_bytes(device: str) -> int:
-    if device != "cpu":
-        return torch.cuda.mem_get_info(device)[0]
-    limits = [
-        limit for name in ("memory.max", "memory.limit_in_bytes") for (limit,) in _limits(name)
-    ]
-    return min([psutil.virtual_memory().available, *limits])
+    return free_memory() if device == "cpu" else torch.cuda.mem_get_info(device)[0]
 
 
 def make_deterministic() -> None:

@@ -14,6 +14,7 @@ from gnnsna.errors import InputError
 from gnnsna.experiment import machine, plan, worker
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.store import Store
+from gnnsna.support import memory
 
 
 def command(folder, *overrides):
@@ -107,8 +108,8 @@ def test_a_jobs_cgroup_limits_cores_and_memory(tmp_path, monkeypatch):
     (tmp_path / "job/step/memory.max").write_text("max\n")
     (tmp_path / "job/memory.max").write_text("12345\n")
     (tmp_path / "job/cpu.max").write_text("50000 100000\n")
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
     assert (machine.core_count(), machine.free_bytes("cpu")) == (1, 12345)
 
 
