@@ -59,6 +59,8 @@ def main(argv: list[str]) -> None:
 
     from gnnsna.library.analysis import Analysis
     from gnnsna.measures.temporal import check_temporal
+    from gnnsna.support.owned import OwnedFiles
+    from gnnsna.support.unlisted import analysis_files
 
     saved, settings, shown = _load(paths, overrides, arguments.split)
     exported = [] if arguments.graphml is None else arguments.graphml or [shown]
@@ -74,19 +76,20 @@ def main(argv: list[str]) -> None:
         require(len(used) > 1, "--flow needs several epochs; train with keep=epochs to save them.")
         check_temporal(saved.dataset.graph.simple, len(used), arguments.coupling)
     folder = arguments.out or Path("outputs", "analysis", paths[0].resolve().stem)
-    require(not folder.is_file(), f"--out {folder} is a file; name a folder.")
+    files = OwnedFiles(folder, "analyze", "choose another --out", analysis_files)
+    files.check(["measures.csv", f"epoch_{shown}.csv"])
 
     for note in saved.dataset.notes:
         print(note)
     analysis = Analysis(saved, settings, keep_graphs=arguments.flow)
     print(analysis.summary(shown), flush=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    written = analysis.write_measures(folder)
-    if arguments.flow:
-        print(f"Finding communities through {len(used)} epochs...", flush=True)
-        written += analysis.write_flow(folder, arguments.coupling)
-    for epoch in sorted({shown, *exported}):
-        written += analysis.write_epoch(folder, epoch, graphml=epoch in exported)
+    with files.drafting() as draft:
+        written = analysis.write_measures(draft)
+        if arguments.flow:
+            print(f"Finding communities through {len(used)} epochs...", flush=True)
+            written += analysis.write_flow(draft, arguments.coupling)
+        for epoch in sorted({shown, *exported}):
+            written += analysis.write_epoch(draft, epoch, graphml=epoch in exported)
     print(f"\nIn {folder}: {', '.join(path.name for path in written)}")
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,9 @@ from filelock import FileLock
 from gnnsna.errors import InputError
 from gnnsna.experiment.store import RunRecord, Store
 from gnnsna.support.cache import replacing
+from gnnsna.support.spreadsheet import as_text
 
 LEADING_COLUMNS = ("dataset", "model", "loss", "lam", "split", "seed")
-_FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")
-
-
-def as_text(value: Any) -> Any:
-    """A cell that a spreadsheet will not run as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def parameters_of(record: RunRecord) -> dict[str, Any]:

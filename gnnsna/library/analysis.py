@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from gnnsna.errors import require
-from gnnsna.experiment.results_csv import as_text
 from gnnsna.library.graphml import write_graphml
 from gnnsna.library.inputs import OPTIONS, read_embeddings
 from gnnsna.library.saved import SavedEmbeddings
 from gnnsna.library.tracker import Tracker
 from gnnsna.measures.centrality import degree
 from gnnsna.settings import MeasureSettings
-from gnnsna.support.cache import replacing
+from gnnsna.support.spreadsheet import as_text
 
 
 class Analysis:
@@ -97,7 +96,7 @@ class Analysis:
 
 
 def _write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> Path:
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text, columns))
         writer.writerows(zip(*(map(as_text, values) for values in columns.values()), strict=True))
