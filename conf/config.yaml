@@ -5,12 +5,15 @@ defaults:
   - dataset: sbm
   - model: fsgnn
   - loss: baseline
+  - task: node
 
 # Keys that every dataset has.
 dataset:
   add_edges: 0.0
   remove_edges: 0.0
   noise_seed: 0
+  structure: auto  # structural features: true, false, or the control `shuffled`
+  paper: false  # true for the two papers' datasets, whose defaults follow the papers
 
 # Used only with a launcher, such as hydra/launcher=submitit_slurm.
 hydra:

@@ -1,7 +1,9 @@
 """A run's settings: plain dataclasses that check themselves and double as Hydra's schema."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from gnnsna.errors import require, require_choice
@@ -9,8 +11,9 @@ from gnnsna.errors import require, require_choice
 SCOPES = ("graph", "train", "val")
 DETECTORS = ("louvain", "cnm", "label_propagation", "leiden")
 CENTRALITIES = ("degree", "closeness", "betweenness", "eigenvector")
-SELECTIONS = ("val_objective", "val_loss", "val_accuracy", "last")
-TASKS = ("node", "link")
+SELECTIONS = ("val_objective", "val_loss", "val_score", "last")  # or val_NAME, for any score
+OPTIMIZERS = ("adam", "adamw")
+SCHEDULES = ("cosine", "linear")
 VIEWS = ("transitivity", "empty", "random", "graph")
 
 # A loss names a measure as the paper's losses do; the history has the measure's own name.
@@ -21,12 +24,15 @@ MEASURE_OF_LOSS = {
     "centrality": "kendall_tau",
 }
 MEASURES = tuple(MEASURE_OF_LOSS.values())
+PAPER_TERMS = ("trans_loss", "sim_loss", "consistency_loss")  # these have keys of their own
 GRADIENT_LAM = 0.1  # the default with a gradient, where the papers' larger ones cost accuracy
 TASK_WEIGHT_FLOOR = 0.1  # a learned task weight only ever falls, and at 0 nothing is learned
 
 
 @dataclass
 class MeasureSettings:
+    """The keys under `measures`: what is measured, where, and how often."""
+
     scopes: list[str] = field(default_factory=lambda: list(SCOPES))
     detector: str = "louvain"
     centrality: str = "degree"
@@ -34,6 +40,7 @@ class MeasureSettings:
     negative: str = "clip"  # or "shift": (1 + cos) / 2
     seed: int = 0  # the detector's, the same for G and G^e
     extra: list[str] = field(default_factory=list)  # optional measures, by name or import path
+    every: int = 1  # epochs between measurements; a loss's own measures are taken at every epoch
     # Under loss.gradient only:
     modularity_of: str = "predictions"  # the predicted classes on G, or "embeddings": Q of G^e
     temperature: float = 1.0  # the relaxed J_M and tau become exact as it falls to 0
@@ -46,6 +53,7 @@ class MeasureSettings:
         require_choice("measures.centrality", self.centrality, CENTRALITIES)
         require_choice("measures.negative", self.negative, ("clip", "shift"))
         require(self.min_size >= 1, f"measures.min_size={self.min_size}: use 1 or more.")
+        require(self.every >= 1, f"measures.every={self.every}: use 1 or more.")
         require_choice("measures.modularity_of", self.modularity_of, ("predictions", "embeddings"))
         require(
             0 < self.temperature < math.inf,
@@ -55,9 +63,14 @@ class MeasureSettings:
 
 @dataclass
 class TrainSettings:
+    """The keys under `train`: the optimiser, when to stop, and which epoch to keep."""
+
     epochs: int = 100
     patience: int | None = None
     select: str = "val_objective"
+    score: str = "auto"  # what `val_score`, tuning, the summary and verdicts go by
+    optimizer: str = "adam"
+    schedule: str | None = None  # how the rate falls to 0 over `epochs`
     lr: float = 0.01
     weight_decay: float = 0.005
     # None: the same as `lr` or `weight_decay`.
@@ -68,7 +81,11 @@ class TrainSettings:
     test: bool = True  # False: no test label is read, and the run has validation scores only
 
     def __post_init__(self) -> None:
-        require_choice("train.select", self.select, SELECTIONS)
+        if not self.select.startswith("val_"):  # the task knows its scores
+            require_choice("train.select", self.select, SELECTIONS)
+        require_choice("train.optimizer", self.optimizer, OPTIMIZERS)
+        if self.schedule is not None:
+            require_choice("train.schedule", self.schedule, SCHEDULES)
         for key, value in vars(self).items():
             if value is None:
                 continue
@@ -111,4 +128,63 @@ class LossSettings:
     @property
     def lam(self) -> float:
         """The share of the objective that is not the task's, at the start."""
-        return round(1 - self.weights[0], 6)
+        return lam_of(self.weights)
+
+
+def lam_of(weights: Sequence[float]) -> float:
+    """λ from an objective's weights, of which the task's is the first."""
+    return round(1 - weights[0], 6)
+
+
+def loss_name(name: str, terms: Iterable[str]) -> str:
+    """What a run's loss is called: its file's name, and those of any further terms."""
+    added = [term for term in terms if term not in PAPER_TERMS and term != name]
+    return "+".join(added if added and name == "baseline" else [name, *added])
+
+
+def is_number(value: object) -> bool:
+    """Whether a setting is a finite number. True and False are not."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def loss_weights(
+    measures: Sequence[str],
+    lam: float | None = None,
+    weights: Sequence[float] | None = None,
+    *,
+    gradient: bool = False,
+    learnable: bool = False,
+    prefix: str = "",
+) -> list[float]:
+    """The weights of Eq. 3.5, checked: the task's, then one for each of `measures`.
+
+    Give `lam`, the share that the measures divide equally, or `weights`, or neither for the
+    default. With no measure, the task's weight is still 1 - lam. `prefix` goes before the
+    arguments' names in messages.
+    """
+    count = len(measures)
+    if weights is None:
+        equal = count / (count + 1) if count else 0.5
+        default = GRADIENT_LAM if gradient else equal
+        lam = default if lam is None else lam
+        require(
+            is_number(lam) and 0 <= lam <= 1,
+            f"{prefix}lam={lam} is outside [0, 1]; give a number in it.",
+        )
+        weights = [1.0 - lam, *(lam / count for _ in measures)]
+    else:
+        require(lam is None, f"Give {prefix}lam or {prefix}weights, not both.")
+        require(
+            len(weights) == count + 1,
+            f"{prefix}weights needs {count + 1} values: {', '.join(['the task', *measures])}.",
+        )
+        require(
+            all(0 <= weight <= 1 for weight in weights) and abs(sum(weights) - 1) < 1e-5,
+            f"{prefix}weights={list(weights)} sum to {sum(weights):g}; use values in [0, 1] that "
+            "sum to 1.",
+        )
+    require(
+        not learnable or TASK_WEIGHT_FLOOR - 1e-9 <= weights[0] < 1,
+        f"Learned weights start with lam above 0 and at most {1 - TASK_WEIGHT_FLOOR}; change it.",
+    )
+    return list(weights)

@@ -5,3 +5,4 @@ source: film
 split: geom  # or random, ordered
 threshold: 0.88
 directed: true  # the arcs as stored, on which the published figures depend
+paper: true

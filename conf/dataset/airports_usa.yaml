@@ -5,3 +5,4 @@ source: usa
 split: random  # or ordered
 threshold: 0.5
 directed: false  # true keeps one arc for each edge, as TransGNN's experiments do
+paper: true

@@ -4,3 +4,4 @@ _target_: gnnsna.datasets.published.planetoid
 source: citeseer
 split: public  # or geom, random, ordered
 threshold: 0.5
+paper: true

@@ -4,3 +4,4 @@ _target_: gnnsna.datasets.published.heterophilous
 source: cornell
 split: public  # or random, ordered
 threshold: auto
+paper: true

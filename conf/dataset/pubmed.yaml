@@ -4,3 +4,4 @@ _target_: gnnsna.datasets.published.planetoid
 source: pubmed
 split: public  # or geom, random, ordered
 threshold: 0.4
+paper: true

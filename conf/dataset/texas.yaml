@@ -5,3 +5,4 @@ source: texas
 split: geom  # or random, ordered
 threshold: auto
 directed: true  # the arcs as stored, on which the published figures depend
+paper: true

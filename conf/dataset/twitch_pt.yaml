@@ -4,3 +4,4 @@ _target_: gnnsna.datasets.published.twitch
 source: PTBR
 split: random  # or ordered
 threshold: 0.09
+paper: true

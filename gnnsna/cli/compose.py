@@ -23,8 +23,8 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from gnnsna.cli.overrides import choices_of, keys_set_by, parse, unused_keys
 from gnnsna.cli.recipes import GROUPS, apply_recipe, choices, experiment_sweeps
-from gnnsna.cli.schema import CONF, Config, LossConfig
-from gnnsna.cli.specs import Values, as_list, check_size, dataset_of, specs_of
+from gnnsna.cli.schema import CONF, Config, LossConfig, as_list
+from gnnsna.cli.specs import Values, check_size, dataset_of, specs_of
 from gnnsna.errors import InputError, require, require_choice
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.spec import RunSpec
@@ -122,10 +122,11 @@ def _ask_hydra(overrides: dict[str, str]) -> tuple[Any, Any]:
             config = compose("config", [v for key, v in overrides.items() if key != "recipe"])
         if "recipe" in overrides:  # Hydra would take it for a config group
             config.recipe = parse(overrides["recipe"]).value()
-        apply_recipe(config, keys_set_by(overrides.values()))
-        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        tuned = {"tuned": apply_recipe(config, keys_set_by(overrides.values()))}
+        resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         _refuse_added_keys(resolved)
-        return OmegaConf.to_container(config), resolved
+        written: Any = OmegaConf.to_container(config)
+        return written | tuned, resolved | tuned
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is required; add {error.full_key}=VALUE.") from error
     except (HydraException, OmegaConfBaseException) as error:
@@ -158,7 +159,7 @@ def _explain(error: Exception, overrides: dict[str, str]) -> str:
         ]
         alike = difflib.get_close_matches(name, siblings if group else [*known, *GROUPS], n=1)
         near = near or [group + dot + each for each in alike]
-        if group not in ("dataset", "model"):
+        if group not in ("dataset", "model", "task"):
             near = near or difflib.get_close_matches(key, known, n=1)
         remedy = f"did you mean {near[0]}?" if near else "`--cfg job` lists the keys."
         if key.startswith("model.") and not near:

@@ -7,11 +7,11 @@ from typing import Any
 import yaml
 from omegaconf import DictConfig, OmegaConf
 
-from gnnsna.cli.schema import CONF
-from gnnsna.cli.specs import as_list
+from gnnsna.cli.schema import CONF, as_list
 from gnnsna.errors import InputError, require, require_choice
+from gnnsna.experiment.migration import SEARCHED_IN_FORMAT_1
 
-GROUPS = ("dataset", "model", "loss")
+GROUPS = ("dataset", "model", "loss", "task")
 CASE_KEYS = {"when", "set", "found"}  # `found` is a note on how `gnnsna tune` came by the case
 
 
@@ -47,16 +47,26 @@ def experiment_sweeps(name: str, including: tuple[str, ...] = ()) -> list[list[s
     return [sweep for each in included for sweep in each] + experiment["sweeps"]
 
 
-def apply_recipe(config: DictConfig, overridden: Collection[str]) -> None:
-    """Sets what the recipe's matching cases say, except the keys that the user has set."""
-    name, settings = _settings(config.recipe, config)
+def apply_recipe(config: DictConfig, overridden: Collection[str]) -> list[str]:
+    """Sets what the recipe's matching cases say, except the keys that the user has set.
+
+    Returns those of the keys set whose values a search chose.
+    """
+    name, cases = _matching_cases(config.recipe, config)
     config.recipe = name
-    for key, value in settings.items():
-        if key not in overridden:
-            OmegaConf.update(config, key, value, merge=False)
+    deciding = {key: case for case in cases for key in case["set"] if key not in overridden}
+    for key, case in deciding.items():
+        OmegaConf.update(config, key, case["set"][key], merge=False)
+    return sorted(key for key, case in deciding.items() if key in _searched(case))
 
 
-def _settings(name: str, config: DictConfig) -> tuple[str, dict[str, Any]]:
+def _searched(case: dict[str, Any]) -> Collection[str]:
+    """The keys that `gnnsna tune` chose for a case, as against those that were typed for it."""
+    found = case.get("found")
+    return found.get("searched", SEARCHED_IN_FORMAT_1) if isinstance(found, dict) else ()
+
+
+def _matching_cases(name: str, config: DictConfig) -> tuple[str, list[dict[str, Any]]]:
     recipe = read_named("recipe", name)
     cases = recipe.get("cases")
     require(
@@ -64,16 +74,14 @@ def _settings(name: str, config: DictConfig) -> tuple[str, dict[str, Any]]:
         and all(isinstance(c, dict) and "set" in c and c.keys() <= CASE_KEYS for c in cases),
         f"recipe={name} needs `cases`: a list of entries with `when` and `set`.",
     )
-    matching = [case["set"] for case in recipe["cases"] if _matches(case.get("when", {}), config)]
+    matching = [case for case in recipe["cases"] if _matches(case.get("when", {}), config)]
     require(
         matching or name == "paper",
         f"recipe={name} has no settings for dataset={config.dataset.name} "
         f"model={config.model.name} loss={config.loss.name}; use recipe=paper, or `gnnsna tune`.",
     )
-    settings = _settings(recipe["base"], config)[1] if "base" in recipe else {}
-    for each in matching:
-        settings |= each
-    return recipe.get("name", Path(name).stem), settings
+    inherited = _matching_cases(recipe["base"], config)[1] if "base" in recipe else []
+    return recipe.get("name", Path(name).stem), inherited + matching
 
 
 def _matches(when: dict[str, Any], config: DictConfig) -> bool:

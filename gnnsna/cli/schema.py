@@ -16,6 +16,8 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 @dataclass
 class LossConfig:
+    """The keys under `loss` as they are typed; `gnnsna.cli.specs` makes settings of them."""
+
     name: str = "baseline"
     measures: list[str] = field(default_factory=list)
     lam: Any = None  # a value or a list; None gives L and each measure equal weights
@@ -36,12 +38,14 @@ class LossConfig:
 
 @dataclass
 class Config(RunOptions):
+    """Every key of a command."""
+
     dataset: Any = None
     model: Any = None
     loss: LossConfig = field(default_factory=LossConfig)
     train: TrainSettings = field(default_factory=TrainSettings)
     measures: MeasureSettings = field(default_factory=MeasureSettings)
-    task: str = "node"
+    task: Any = None
     recipe: str = "paper"
     seeds: Any = 0
     splits: Any = 0
@@ -49,6 +53,11 @@ class Config(RunOptions):
     runs: int | None = None  # only the first so many (split, seed) pairs
     datasets: Any = None  # only these datasets
     mlflow: bool = True
+
+
+def as_list(value: Any) -> list[Any]:
+    """A setting that takes one value or a list, as a list."""
+    return value if isinstance(value, list) else [value]
 
 
 ConfigStore.instance().store("schema", Config)

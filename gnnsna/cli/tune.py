@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 TUNABLE = ("model.", "train.", "loss.", "measures.")
 # What tells one arm of a comparison from another, and so belongs in a recipe's `when`.
-ARM_KEYS = ("task", "loss.view", "loss.gradient", "loss.unsupervised", "loss.learnable")
+ARM_KEYS = ("loss.view", "loss.gradient", "loss.unsupervised", "loss.learnable")
 ARM_KEYS_IF_TYPED = ("loss.measures", "model._target_", "dataset._target_", "dataset.edges")
 
 
@@ -116,7 +116,11 @@ def _case(overrides: list[str], best: "Trial", trials: int) -> dict[str, Any]:
         for key, value in tuned.items()
         if key.startswith(TUNABLE) and (key in best.point or plain.get(key, value) != value)
     }
-    found = {"validation": round(best.score or 0, 4), "trials": trials}
+    found = {
+        "validation": round(best.score or 0, 4),
+        "trials": trials,
+        "searched": list(best.point),
+    }
     return {
         "when": when,
         "set": changed,

@@ -19,6 +19,8 @@ DEFAULTS = {
     "add_edges": 0.0,
     "remove_edges": 0.0,
     "noise_seed": 0,
+    "structure": "auto",  # read when the features are given to a model
+    "paper": False,  # read by the defaults that follow the papers
     "arguments": None,  # for a target's own arguments that share a name with these keys
 }
 

@@ -37,7 +37,7 @@ def problem_key(spec: RunSpec) -> str:
     """Equal for runs that can be trained in one batch."""
     own = ("name", "weights") if spec.loss.gradient else ("name", "weights", "measures")
     loss = {key: value for key, value in vars(spec.loss).items() if key not in own}
-    return digest(spec.to_dict() | {"seed": None, "recipe": None, "loss": loss})
+    return digest(spec.to_dict() | {"seed": None, "recipe": None, "tuned": None, "loss": loss})
 
 
 def problem_of(spec: RunSpec, device: str) -> "Problem":
@@ -49,7 +49,7 @@ def problem_of(spec: RunSpec, device: str) -> "Problem":
     if key not in _latest:
         _latest.clear()
         _latest[key] = Problem(
-            dataset_of(spec), spec.task, spec.split, spec.model, spec.loss, spec.train,
+            dataset_of(spec), spec.task["name"], spec.split, spec.model, spec.loss, spec.train,
             spec.measures, torch.device(device),
         )  # fmt: skip
     return _latest[key]

@@ -19,7 +19,7 @@ LEADING_COLUMNS = ("dataset", "model", "loss", "lam", "split", "seed")
 def parameters_of(record: RunRecord) -> dict[str, Any]:
     """A run's settings, flat, with the usual ones first."""
     flat = record.flat_settings
-    names = {group: flat.pop(f"{group}.name") for group in ("dataset", "model", "loss")}
+    names = {group: flat.pop(f"{group}.name") for group in ("dataset", "model", "loss", "task")}
     flat = {k: json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
     return names | {"lam": record.lam, "split": record.settings["split"]} | flat
 

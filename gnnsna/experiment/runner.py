@@ -1,6 +1,7 @@
 """Running specs: skip what the store has, train the rest, and tell the user how it goes."""
 
 import sys
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from gnnsna.errors import InputError
 from gnnsna.experiment.children import prepare_workers
 from gnnsna.experiment.events import Event, Failed, Note, Progress, Saved
 from gnnsna.experiment.identity import Run, code_digest
+from gnnsna.experiment.ledger import Failure, Ledger
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.problems import dataset_key, dataset_of, forget_loaded
 from gnnsna.experiment.spec import RunSpec
@@ -75,6 +77,7 @@ def run(
             f"Cannot write to {store.root} ({error.strerror}); choose another output_dir."
         ) from error
     store.remove_abandoned_drafts()
+    Ledger(store).note_request(run.id for run in runs)
     on_start()
     for note in notes:
         tell(note)
@@ -101,7 +104,7 @@ def _train(
 
     if len(plan.devices) > 1:
         forget_loaded()  # the workers load their own
-    unsettled = {run.id: run.spec for run in pending}
+    unsettled = {run.id: run for run in pending}
     namesakes: dict[str, list[RunSpec]] = {}
     for run in outcome.runs:
         namesakes.setdefault(str(run.spec), []).append(run.spec)
@@ -120,16 +123,23 @@ def _train(
                     for note in record.notes:
                         tell(note)
                     on_saved(record.id)
-                case Failed(run_id=run_id, reason=reason) if spec := unsettled.pop(run_id, None):
+                case Failed(run_id=run_id, reason=reason) if failed := unsettled.pop(run_id, None):
                     under_way[slot] = 0
                     outcome.failures[run_id] = reason
-                    say(f"Failed: {_set_apart(spec, namesakes[str(spec)])}: {reason}")
+                    Ledger(Store(options.output_dir)).note_failure(_failure(failed, reason))
+                    name = _set_apart(failed.spec, namesakes[str(failed.spec)])
+                    say(f"Failed: {name}: {reason}")
             done = len(pending) - len(unsettled)
             bar.set_description_str(f"{done}/{len(pending)} runs", refresh=False)
             bar.n = min(len(pending), done + sum(under_way.values()))
             bar.update(0)
 
         run_plan(plan, options, listen)
+
+
+def _failure(run: Run, reason: str) -> Failure:
+    spec, now = run.spec, round(time.time(), 3)
+    return Failure(run.id, spec.key, run.data, run.code, spec.to_dict(), reason, now, spec.files)
 
 
 def _set_apart(spec: RunSpec, namesakes: Sequence[RunSpec]) -> str:

@@ -11,17 +11,20 @@ import time
 import uuid
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gnnsna.errors import InputError, require
+from gnnsna.experiment.migration import from_format_1
+from gnnsna.scores.scale import Scale
+from gnnsna.settings import lam_of
 from gnnsna.support.cache import flush_to_disk
 from gnnsna.training.history import History
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, HISTORY = "run.json", "history.csv"
 # The file by which a stored run is known to have kept its artifacts.
 KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
@@ -47,11 +50,17 @@ class RunRecord:
     versions: dict[str, str]
     seconds: float
     finished: float  # Unix time
-    format: int = FORMAT_VERSION
+    score: str  # the one that selection, tuning and verdicts go by
+    scales: dict[str, Scale]  # for each score's name
+    constant_scores: dict[str, float] = field(default_factory=dict)  # of a constant prediction
+    measures: dict[str, float] = field(default_factory=dict)  # of the epoch kept
+    files: dict[str, str] = field(default_factory=dict)  # the dataset's, as absolute paths
+    threads: int | None = None  # that trained it
+    format: int = FORMAT_VERSION  # of the file; an earlier one is upgraded as it is read
 
     @property
     def lam(self) -> float:
-        return round(1 - self.settings["loss"]["weights"][0], 6)
+        return lam_of(self.settings["loss"]["weights"])
 
     @property
     def flat_settings(self) -> dict[str, Any]:
@@ -80,7 +89,10 @@ def read_record(folder: Path) -> RunRecord:
             fields["format"] <= FORMAT_VERSION,
             f"{folder} has format {fields['format']}; upgrade gnnsna to read it.",
         )
-        return RunRecord(**fields)
+        if fields["format"] == 1:
+            fields = from_format_1(fields)
+        scales = {name: Scale(**scale) for name, scale in fields["scales"].items()}
+        return RunRecord(**fields | {"scales": scales})
     except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise not_whole(folder, error) from error
 
@@ -114,7 +126,7 @@ def read_history(folder: Path) -> History:
 
 
 def write_run(folder: Path, record: RunRecord, history: History) -> None:
-    (folder / RECORD).write_text(json.dumps(vars(record), indent=1), "utf-8")
+    (folder / RECORD).write_text(json.dumps(vars(record), indent=1, default=asdict), "utf-8")
     rows = [[str(step)] + [""] * len(history) for step in range(record.epochs + 1)]
     for column, (steps, values) in enumerate(history.values(), 1):
         for step, value in zip(steps.tolist(), values.tolist(), strict=True):

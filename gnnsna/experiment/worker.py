@@ -17,6 +17,7 @@ from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.plan import RunGroup
 from gnnsna.experiment.problems import problem_of
 from gnnsna.experiment.store import RunRecord, Store, write_run
+from gnnsna.scores.scale import Scale
 from gnnsna.support.cache import replacing
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
 from gnnsna.training.loop import Training
@@ -94,7 +95,9 @@ def _train(batch: RunGroup, device: str, options: RunOptions, report: Reporter) 
             settings=run.spec.to_dict(), scores=result.kept.scores, best_epoch=result.best_epoch,
             epochs=result.epochs, lambdas=result.lambdas, facts=problem.facts, notes=result.notes,
             versions=versions() | {"device": problem.device.type}, seconds=round(seconds, 3),
-            finished=round(time.time(), 3),
+            finished=round(time.time(), 3), files=run.spec.files,
+            score="auc" if run.spec.task["name"] == "link" else "accuracy",
+            scales={n: Scale(n) for n in (key.partition("/")[2] for key in result.kept.scores)},
         )  # fmt: skip
         with _storing(store), store.adding(run.id, replace=options.force) as folder:
             write_run(folder, record, result.history)

@@ -12,7 +12,7 @@ from gnnsna.graph import Graph
 from gnnsna.measures.scope import check_extras
 from gnnsna.settings import MeasureSettings
 
-OPTIONS = [field.name for field in fields(MeasureSettings) if field.name != "scopes"]
+OPTIONS = [field.name for field in fields(MeasureSettings) if field.name not in ("scopes", "every")]
 
 
 def _is(value: Any, module: str, name: str) -> bool:

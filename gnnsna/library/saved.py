@@ -56,7 +56,7 @@ def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) 
         f"{dataset.name} is not the data that this run was trained on; restore its files, or add "
         f"the right dataset=... settings, or pass {path} itself to measure it on this data anyway.",
     )
-    if record.settings["task"] == "node":
+    if record.settings["task"]["name"] != "link":
         return _checked(SavedEmbeddings(dataset, epochs, record.settings["split"]))
     graph = read_graph(_read_array(folder / "arcs.npy")).sized(dataset.num_nodes)
     if dataset.graph.weights is not None:  # the arcs are saved without their weights

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gnnsna.errors import require
+from gnnsna.graph import Graph
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
 from gnnsna.support.randomness import derive_seed
@@ -56,7 +57,7 @@ class Init:
 class Model(nn.Module):
     """R independent runs of one architecture: every parameter has a leading run axis.
 
-    Parameters whose names begin with "output" or "selection" can have their own rate and decay.
+    A subclass takes an `Init` and its own arguments, and implements `prepare` and `forward`.
     """
 
     batched = True  # False: one run at a time
@@ -70,13 +71,28 @@ class Model(nn.Module):
         raise NotImplementedError
 
     def forward(
-        self, field: Any, rng: DropoutRng | None = None, earlier: Output | None = None
+        self, graph: Any, rng: DropoutRng | None = None, earlier: Output | None = None
     ) -> Output:
         """Outputs of the prepared nodes, in their order. Without `rng`, there is no dropout.
 
         `earlier` is a pass with these weights on a field whose nodes begin with this one's.
         """
         raise NotImplementedError
+
+    def layers(self, graph: Any) -> list[Tensor]:
+        """Each hidden layer's output [R, nodes, width] without dropout, the embeddings last."""
+        return [self(graph).embeddings]
+
+    def parameter_groups(self) -> dict[str, list[Tensor]]:
+        """The parameters that have a rate and decay of their own: "output" and "selection".
+
+        Those are `train.output_weight_decay`, `train.selection_lr` and so on.
+        """
+        return {}
+
+    def notes(self, graph: Graph) -> list[str]:
+        """What the user should know about running this model on that graph."""
+        return []
 
     def snapshot(self, run: int, state: dict[str, Tensor] | None = None) -> dict[str, Tensor]:
         """One run's copy of `state` or of the present weights, for a model of one run to load."""

@@ -43,6 +43,9 @@ class SGC(Model):
     def layer(self, init: Init, name: str, inputs: int, outputs: int) -> tuple[Tensor, Tensor]:
         return init.linear(name, inputs, outputs)
 
+    def parameter_groups(self) -> dict[str, list[Tensor]]:
+        return {"output": [self.output_weight, self.output_bias]}
+
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedLayers:
         second, hidden_nodes = receptive_field(inputs.gcn_adjacency, nodes, self.hops)
         blocks, sources = receptive_field(inputs.gcn_adjacency, hidden_nodes, self.hops)

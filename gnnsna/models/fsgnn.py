@@ -51,6 +51,9 @@ class FSGNN(Model):
             "output", branches * hidden, init.num_outputs
         )
 
+    def parameter_groups(self) -> dict[str, list[Tensor]]:
+        return {"output": [self.output_weight, self.output_bias], "selection": [self.selection]}
+
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedBranches:
         arcs = inputs.graph.adjacency()
         if not inputs.published:  # pass messages from source to target, as the other models do

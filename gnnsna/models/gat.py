@@ -93,6 +93,9 @@ class GAT(Model):
         self.first = self.layer(init, "hidden", init.num_features, heads, hidden)
         self.output = self.layer(init, "output", heads * hidden, 1, init.num_outputs)
 
+    def parameter_groups(self) -> dict[str, list[Tensor]]:
+        return {"output": list(self.output.parameters())}
+
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedAttention:
         edges = numbered(inputs.with_self_loops)
         (second,), hidden_nodes = receptive_field(edges, nodes, 1)

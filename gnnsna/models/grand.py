@@ -62,6 +62,9 @@ class GRAND(Model):
         self.output_weight = init.glorot("output", hidden, init.num_outputs)
         self.output_bias = init.constant(0.0, 1, init.num_outputs)
 
+    def parameter_groups(self) -> dict[str, list[Tensor]]:
+        return {"output": [self.output_weight, self.output_bias]}
+
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedPowers:
         size = inputs.graph.num_nodes
         order = first_then_rest(nodes, np.arange(size), size)

@@ -44,7 +44,7 @@ class Cell:
     @property
     def metric(self) -> str:
         """The score whose validation value makes every choice."""
-        return "auc" if self.settings["task"] == "link" else "accuracy"
+        return "auc" if self.settings["task.name"] == "link" else "accuracy"
 
     @property
     def ids(self) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ class Labels:
 
         # What merely follows from a name, such as each model's own dropout, does not vary.
         keys = varying(("dataset.",), "dataset.name") + varying(("task", "recipe", "measures."))
-        keys += varying(("model.", "train."), "dataset.name", "model.name", "recipe", "task")
+        keys += varying(("model.", "train."), "dataset.name", "model.name", "recipe", "task.name")
         keys += varying(("loss.",), "dataset.name", "loss.name", "loss.view")
         self.keys = [
             key

@@ -6,18 +6,27 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from gnnsna.models.base import Model
 from gnnsna.settings import TrainSettings
 
 Rates = tuple[float, float]  # learning rate, weight decay
 
 
-def rates_of(parameter_name: str, train: TrainSettings) -> Rates:
-    lr, decay = None, None
-    if parameter_name.startswith("output"):
-        decay = train.output_weight_decay
-    elif parameter_name.startswith("selection"):
-        lr, decay = train.selection_lr, train.selection_weight_decay
-    return (train.lr if lr is None else lr, train.weight_decay if decay is None else decay)
+def rates_of(model: Model, train: TrainSettings) -> dict[str, Rates]:
+    """Each parameter's rates, by its name. A group's own fall back on the general ones."""
+    own = {
+        "output": (None, train.output_weight_decay),
+        "selection": (train.selection_lr, train.selection_weight_decay),
+    }
+    chosen = {p: own[name] for name, group in model.parameter_groups().items() for p in group}
+    rates = {}
+    for name, parameter in model.named_parameters():
+        lr, decay = chosen.get(parameter, (None, None))
+        rates[name] = (
+            train.lr if lr is None else lr,
+            train.weight_decay if decay is None else decay,
+        )
+    return rates
 
 
 class Adam:

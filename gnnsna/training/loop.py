@@ -54,7 +54,7 @@ class Training:
 
         parameters = dict(self.model.named_parameters())
         self._state = [*parameters.values(), *self.model.buffers()]
-        self.adam = Adam(parameters, {name: rates_of(name, problem.train) for name in parameters})
+        self.adam = Adam(parameters, rates_of(self.model, problem.train))
         start = torch.tensor([member.all_weights for member in members], dtype=torch.float64)
         self.weights = SimplexWeights(start, problem.loss.learnable)
         self.weights_adam = Adam(

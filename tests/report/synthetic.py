@@ -4,6 +4,7 @@ import numpy as np
 
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import RunRecord, write_run
+from gnnsna.scores.scale import Scale
 from gnnsna.settings import MEASURES, LossSettings, MeasureSettings, TrainSettings
 from gnnsna.support.cache import digest
 
@@ -29,7 +30,7 @@ def make_spec(loss=BASELINE, split=0, seed=0, dataset="toy", task="node", recipe
         loss,
         TrainSettings(**train),
         MeasureSettings(),
-        task,
+        {"name": task},
         recipe,
         split,
         seed,
@@ -38,7 +39,7 @@ def make_spec(loss=BASELINE, split=0, seed=0, dataset="toy", task="node", recipe
 
 def make_record(spec, test, val=None, code="code", data="data", finished=0.0):
     metrics = ["accuracy", "precision", "recall", "weighted_f1"]
-    if spec.task == "link":
+    if spec.task["name"] == "link":
         metrics = ["auc", "average_precision"]
     parts = {"test": test, "val": test if val is None else val}
     return RunRecord(
@@ -56,6 +57,8 @@ def make_record(spec, test, val=None, code="code", data="data", finished=0.0):
         versions={},
         seconds=0.0,
         finished=finished,
+        score=metrics[0],
+        scales={name: Scale(name) for name in metrics},
     )
 
 

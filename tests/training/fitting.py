@@ -21,7 +21,7 @@ def start(specs, dataset=None, device="cpu", **options):
     s = specs[0]
     dataset = dataset or load_dataset(s.dataset)
     problem = Problem(
-        dataset, s.task, s.split, s.model, s.loss, s.train, s.measures, torch.device(device)
+        dataset, s.task["name"], s.split, s.model, s.loss, s.train, s.measures, torch.device(device)
     )
     return Training(problem, [Member(spec.seed, spec.loss) for spec in specs], **options)
 

@@ -1,0 +1,1 @@
+"""Scores: how good predictions are, and which way is better. NumPy only."""
