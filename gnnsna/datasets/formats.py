@@ -1,5 +1,10 @@
-"""Parsers of the published datasets' files. They only ever see files whose checksum is right."""
+"""Parsers of the published datasets' files. They only ever see files whose checksum is right.
 
+Each gives `arcs` [2, E], `labels` [N], features [N, F] for `unpack_features`, and, where its files
+hold splits, boolean `masks` [splits, 3, N].
+"""
+
+import csv
 import json
 import pickle
 import warnings
@@ -50,6 +55,7 @@ def geom_gcn(edges: Path, nodes: Path) -> Arrays:
 
 
 def geom_gcn_splits(*files: Path) -> Arrays:
+    """The `masks` alone, from one file for each split."""
     masks = []
     for file in files:
         with np.load(file) as stored:
@@ -58,6 +64,7 @@ def geom_gcn_splits(*files: Path) -> Arrays:
 
 
 def heterophilous(file: Path) -> Arrays:
+    """One .npz file, which lists each undirected edge once."""
     with np.load(file) as stored:
         labels = stored["node_labels"]
         graph = Graph(len(labels), stored["edges"].T).undirected()
@@ -74,14 +81,29 @@ def airports(edges: Path, nodes: Path) -> Arrays:
 
 
 def twitch(edges: Path, games: Path, nodes: Path) -> Arrays:
+    """MUSAE's edge list, lists of games and streamer table. Every node gets a self-loop."""
     table = np.loadtxt(nodes, dtype=str, delimiter=",", skiprows=1)
     mature, new_id = table[:, 2] == "True", table[:, 5].astype(int)
     size = len(table)
     arcs = np.loadtxt(edges, dtype=np.int64, delimiter=",", skiprows=1).T
     graph = Graph(size, np.hstack([arcs, np.tile(np.arange(size), (2, 1))])).undirected()
-    listed = json.loads(games.read_text())
-    bag = _bag([np.array(listed[str(node)], dtype=np.int64) for node in range(size)])
+    bag = _musae_bag(games, size)
     return _pack(graph.arcs, _truncated_svd(bag, TWITCH_FEATURES), mature[np.argsort(new_id)])
+
+
+def facebook(edges: Path, words: Path, nodes: Path) -> Arrays:
+    """MUSAE's edge list, feature lists and page table. Also gives the `class_names` [C]."""
+    with nodes.open(encoding="utf-8", newline="") as file:
+        types = {int(row["id"]): row["page_type"] for row in csv.DictReader(file)}
+    size = len(types)
+    names, labels = np.unique([types[node] for node in range(size)], return_inverse=True)
+    graph = Graph(size, np.loadtxt(edges, dtype=np.int64, delimiter=",", skiprows=1).T).undirected()
+    return _pack(graph.arcs, _musae_bag(words, size), labels) | {"class_names": names}
+
+
+def _musae_bag(file: Path, size: int) -> sp.csr_array:
+    listed = json.loads(file.read_text())
+    return _bag([np.array(listed[str(node)], dtype=np.int64) for node in range(size)])
 
 
 def _truncated_svd(matrix: sp.csr_array, rank: int) -> np.ndarray:
@@ -113,6 +135,7 @@ def _pack(arcs: np.ndarray, features: Features, labels: np.ndarray) -> Arrays:
 
 
 def unpack_features(arrays: Arrays) -> Features:
+    """The features [N, F] among a parser's arrays: dense, or the parts of a CSR matrix."""
     if "features" in arrays:
         return arrays["features"]
     return sp.csr_array(

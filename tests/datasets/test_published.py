@@ -42,6 +42,8 @@ def test_sizes_and_types(row, load, request):
         ("cornell_2021", 3, [33, 1, 18, 101, 30]),
         ("cornell", 0, [38, 16, 30, 82, 17]),
         ("twitch_pt", 1912, [1251, 661]),
+        ("minesweeper", 0, [8000, 2000]),
+        ("facebook", 179, [6495, 6880, 5768, 3327]),
     ],
 )
 def test_self_loops_and_class_sizes(name, loops, classes, load, mirror):
@@ -84,6 +86,20 @@ def test_equals_what_pyg_parses(
         masks = theirs[f"{part}_mask"].reshape(ours.num_nodes, -1).T
         for split, mask in zip(ours.splits, masks, strict=True):
             assert getattr(split, part).tolist() == mask.nonzero().ravel().tolist()
+
+
+@pytest.mark.parametrize("name", ["minesweeper", "tolokers"])
+def test_heterophilous_graphs_equal_what_pyg_parses(name, load, mirror, tmp_path):
+    from torch_geometric.datasets import HeterophilousGraphDataset
+
+    (tmp_path / name / "raw").mkdir(parents=True)
+    shutil.copy(Path(mirror, address_of(f"{name}.npz")), tmp_path / name / "raw")
+    theirs, ours = HeterophilousGraphDataset(str(tmp_path), name)[0], load(name)
+    assert np.array_equal(ours.graph.arcs, theirs.edge_index)
+    assert np.array_equal(ours.features.toarray(), theirs.x) and not ours.bag_of_words
+    assert np.array_equal(ours.labels, theirs.y)
+    for split, mask in zip(ours.splits, theirs.val_mask.T, strict=True):
+        assert split.val.tolist() == mask.nonzero().ravel().tolist()
 
 
 def test_twitch_features_are_the_best_of_their_rank(load, mirror):
