@@ -6,7 +6,7 @@ and there is no generator state to checkpoint.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -31,6 +31,19 @@ def _mix(x: Any) -> Any:
 _compiled_mix = numba.njit(inline="always")(_mix)
 
 
+# numba caches a kernel by the date of its own file, so change activation.py along with these two.
+@numba.njit(inline="always")
+def row_hash(key: int, row_id: int) -> int:
+    """For kernels: what the draws of one row start from, under one of `Mask.keys`."""
+    return _compiled_mix(row_id + key)
+
+
+@numba.njit(inline="always")
+def is_kept(row: int, column: int, cutoff: int) -> bool:
+    """For kernels: whether dropout spares a column of the row whose `row_hash` is `row`."""
+    return np.uint32(_compiled_mix(row + column * _COLUMN_STRIDE)) >= np.uint32(cutoff)
+
+
 @numba.njit(cache=True, nogil=True)
 def _fill(keys: Any, ids: Any, cutoff: int, scale: float, out: Any) -> None:
     runs, rows, width = out.shape
@@ -40,14 +53,12 @@ def _fill(keys: Any, ids: Any, cutoff: int, scale: float, out: Any) -> None:
         if width == 1:  # its own loop, so that it is vectorised along the rows
             column_zero = out[run].reshape(rows)
             for row in range(rows):
-                draw = _compiled_mix(_compiled_mix(ids[row] + key))
-                column_zero[row] = kept if draw >= cutoff else dropped
+                column_zero[row] = kept if is_kept(row_hash(key, ids[row]), 0, cutoff) else dropped
             continue
         for row in range(rows):
-            start = _compiled_mix(ids[row] + key)
+            start = row_hash(key, ids[row])
             for column in range(width):
-                draw = _compiled_mix(start + column * _COLUMN_STRIDE)
-                out[run, row, column] = kept if draw >= cutoff else dropped
+                out[run, row, column] = kept if is_kept(start, column, cutoff) else dropped
 
 
 def _factors_in_torch(keys: Tensor, ids: Tensor, width: int, cutoff: int, scale: float) -> Tensor:
@@ -55,25 +66,47 @@ def _factors_in_torch(keys: Tensor, ids: Tensor, width: int, cutoff: int, scale:
     return (_mix(_mix(ids + keys[:, None])[..., None] + columns) >= cutoff) * scale
 
 
+class Mask(NamedTuple):
+    """One dropout, not yet drawn, so that a kernel can draw it as it goes."""
+
+    keys: np.ndarray  # [R]
+    ids: Tensor  # [N]: a name for each row
+    cutoff: int  # a 32-bit draw below it drops the element
+    scale: float  # of the elements kept
+
+    def factors(self, width: int) -> Tensor:
+        """[R, N, width], each 0 or `scale`, on the device of `ids`."""
+        keys, ids, cutoff, scale = self
+        if not ids.is_cpu:
+            return _factors_in_torch(send(keys, ids.device), ids, width, cutoff, scale)
+        factors = torch.empty(len(keys), len(ids), width)
+        _fill(keys, ids.numpy(), cutoff, scale, factors.numpy())
+        return factors
+
+
 @dataclass(frozen=True)
 class DropoutRng:
-    """The randomness of one training pass."""
+    """The randomness of one training pass.
 
-    seeds: Sequence[int]  # one for each run
+    `seeds` has one for each run. `view` is 0 for an epoch's pass on G, and numbers its further
+    passes, such as that on a second graph.
+    """
+
+    seeds: Sequence[int]
     epoch: int
     view: int = 0
 
     def keys(self, purpose: str) -> list[int]:
+        """A 32-bit seed for each run. `purpose` tells the draws of one pass apart."""
         return [derive_seed(seed, self.epoch, self.view, purpose) for seed in self.seeds]
+
+    def mask(self, purpose: str, ids: Tensor, rate: float) -> Mask:
+        """Dropout of a share `rate` of the elements, in rows that `ids` [N] name."""
+        return Mask(np.array(self.keys(purpose)), ids, int(rate * 2**32), 1 / (1 - rate))
 
     def dropout(self, purpose: str, ids: Tensor, width: int, rate: float) -> Tensor:
         """Factors [R, len(ids), width], each 0 or 1 / (1 - rate). `ids` name the rows."""
-        keys, cutoff, scale = self.keys(purpose), int(rate * 2**32), 1 / (1 - rate)
-        if not ids.is_cpu:
-            return _factors_in_torch(send(np.array(keys), ids.device), ids, width, cutoff, scale)
-        factors = torch.empty(len(keys), len(ids), width)
-        _fill(np.array(keys), ids.numpy(), cutoff, scale, factors.numpy())
-        return factors
+        return self.mask(purpose, ids, rate).factors(width)
 
 
 def dropout(x: Tensor, rng: DropoutRng | None, purpose: str, ids: Tensor, rate: float) -> Tensor:

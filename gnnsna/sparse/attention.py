@@ -68,13 +68,18 @@ def attend_in_torch(
     scores = (F.leaky_relu(left[:, sources] + right[:, targets], float(SLOPE)) * att[:, None]).sum(
         3
     )
-    zeros = scores.new_zeros(right.shape[:3])
-    spread = targets[:, None].expand_as(scores)
+    weights = softmax_by_target(scores, targets, block.num_targets)
+    messages = (weights if keep is None else weights * keep)[..., None] * values[:, sources]
+    return values.new_zeros(*right.shape[:3], values.shape[3]).index_add(1, targets, messages)
+
+
+def softmax_by_target(scores: Tensor, targets: Tensor, num_targets: int) -> Tensor:
+    """The softmax of `scores` [R, E, ...] among the edges that have the same of `targets` [E]."""
+    zeros = scores.new_zeros(len(scores), num_targets, *scores.shape[2:])
+    spread = targets.view(-1, *[1] * (scores.ndim - 2)).expand_as(scores)
     top = zeros.scatter_reduce(1, spread, scores.detach(), "amax", include_self=False)
     weights = (scores - top[:, targets]).exp()
-    weights = weights / zeros.index_add(1, targets, weights)[:, targets]
-    messages = (weights if keep is None else weights * keep)[..., None] * values[:, sources]
-    return values.new_zeros(*zeros.shape, values.shape[3]).index_add(1, targets, messages)
+    return weights / zeros.index_add(1, targets, weights)[:, targets]
 
 
 class _FusedAttention(torch.autograd.Function):

@@ -45,14 +45,18 @@ class SparseMatrix:
         self._stacks: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
 
     def times(self, x: Tensor, factors: Tensor | None = None) -> Tensor:
-        """`factors` [R, nnz] scale the entries, separately for each run."""
+        """This [M, N] times x [R, N, D]. `factors` [R, nnz] scale each run's entries."""
+        return self.weighted_sums(x.detach(), factors)
+
+    def weighted_sums(self, x: Tensor, factors: Tensor | None) -> Tensor:
+        """`times`, with torch's own gradients for both `x` and `factors`."""
         runs, _, width = x.shape
         if self.csr.nnz == 0:
             return x.new_zeros(runs, self.csr.shape[0], width)
         indices, offsets, values = self._stacked(runs)
         product = F.embedding_bag(
             indices,
-            x.detach().contiguous().view(-1, width),
+            x.contiguous().view(-1, width),
             offsets,
             mode="sum",
             per_sample_weights=values if factors is None else values * factors.reshape(-1),
@@ -83,6 +87,11 @@ class SparseMatrix:
     def transposed_order(self) -> Tensor:
         """For each entry of the transpose, its place in this matrix."""
         return torch.from_numpy(numbered(self.csr).T.tocsr().data).to(self.device)
+
+    @cached_property
+    def coordinates(self) -> Tensor:
+        """[2, nnz]: each entry's row and column."""
+        return torch.from_numpy(np.stack(self.csr.tocoo().coords)).to(self.device, torch.int64)
 
     def scaled(self, factors: Tensor) -> "ScaledSparseMatrix":
         return ScaledSparseMatrix(self, factors)

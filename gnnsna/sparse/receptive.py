@@ -1,7 +1,12 @@
 """Receptive fields: the part of a graph that some nodes' outputs depend on."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import scipy.sparse as sp
+
+# A field with this share of the nodes is not worth a copy of the adjacency for each layer.
+WHOLE_GRAPH_ABOVE = 0.9
 
 
 def first_then_rest(first: np.ndarray, others: np.ndarray, num_nodes: int) -> np.ndarray:
@@ -33,3 +38,36 @@ def receptive_field(
         columns = places(nodes, size)[rows.indices]
         blocks.append(sp.csr_array((rows.data, columns, rows.indptr), (rows.shape[0], len(nodes))))
     return blocks, nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One layer's part of a graph: `adjacency` [targets, sources], and the node id of each.
+
+    Every target is also a source. A layer's targets are the next layer's sources, in that order.
+    """
+
+    adjacency: sp.csr_array
+    targets: np.ndarray
+    sources: np.ndarray
+
+
+def whole_block(adjacency: sp.csr_array) -> Block:
+    """All of `adjacency` [N, N], with the nodes in their own order."""
+    everyone = np.arange(adjacency.shape[0])
+    return Block(adjacency, everyone, everyone)
+
+
+def layer_blocks(adjacency: sp.csr_array, nodes: np.ndarray, layers: int) -> list[Block]:
+    """From the first of `layers` to the last, the blocks that the outputs of `nodes` depend on.
+
+    `adjacency` is [target, source]. Layers that need nearly every node share one whole block.
+    """
+    whole, blocks = whole_block(adjacency), []
+    while len(blocks) < layers and not np.array_equal(nodes, whole.targets):
+        (rows,), sources = receptive_field(adjacency, nodes, 1)
+        if len(sources) > WHOLE_GRAPH_ABOVE * len(whole.sources):
+            rows, sources = adjacency[nodes], whole.sources
+        blocks.append(Block(rows, nodes, sources))
+        nodes = sources
+    return [whole] * (layers - len(blocks)) + blocks[::-1]

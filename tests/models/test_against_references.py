@@ -5,10 +5,19 @@ import pytest
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
+from models.graphs import (
+    CLASSES,
+    CPU,
+    FEATURES,
+    NODES,
+    call,
+    perturbed,
+    random_features,
+    random_graph,
+)
 from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
-from gnnsna.graph import Graph
 from gnnsna.models.base import Init
 from gnnsna.models.convolution import GCN, MLP, SGC
 from gnnsna.models.dropout import DropoutRng
@@ -16,28 +25,6 @@ from gnnsna.models.fsgnn import FSGNN
 from gnnsna.models.gat import GAT, GATv2
 from gnnsna.models.grand import GRAND
 from gnnsna.models.inputs import Inputs
-
-NODES, FEATURES, CLASSES = 30, 9, 4
-CPU = torch.device("cpu")
-
-
-def random_graph(kind, seed):
-    """The last three nodes are isolated, and some nodes have self-loops."""
-    rng = np.random.default_rng(seed)
-    count = 0 if kind == "empty" else 70
-    arcs = np.hstack([rng.integers(NODES - 3, size=(2, count)), [[1, 5], [1, 5]]])
-    weights = rng.uniform(0.1, 3, arcs.shape[1]) if kind == "weighted" else None
-    graph = Graph(NODES, arcs, weights).merged()
-    return graph.undirected() if kind == "undirected" else graph
-
-
-def random_features(seed):
-    rng = np.random.default_rng(seed)
-    return (rng.normal(size=(NODES, FEATURES)) * (rng.random((NODES, FEATURES)) < 0.4)).astype("f")
-
-
-def call(layer, parameters, *inputs):
-    return torch.func.functional_call(layer, parameters, inputs, strict=True)
 
 
 def convolution(model, p, x, arcs, weights):
@@ -118,12 +105,7 @@ CASES = {
 
 def build(case, seeds=(0, 1)):
     kind, arguments, _ = CASES[case]
-    model = kind(Init(FEATURES, CLASSES, seeds), hidden=5, **arguments)
-    with torch.no_grad():  # so that no bias is 0 and no two shares are equal
-        for parameter in model.parameters():
-            noise = torch.randn(parameter.shape[1:], generator=torch.Generator().manual_seed(0))
-            parameter += 0.2 * noise
-    return model
+    return perturbed(kind(Init(FEATURES, CLASSES, seeds), hidden=5, **arguments))
 
 
 @pytest.mark.parametrize("sparse", [False, True])

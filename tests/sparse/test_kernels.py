@@ -5,12 +5,21 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from gnnsna.models.activation import (
+    CHUNK,
+    Moments,
+    activate,
+    activate_in_torch,
+    column_moments,
+    moments_in_torch,
+)
 from gnnsna.models.dropout import DropoutRng, _factors_in_torch
-from gnnsna.sparse import attention
+from gnnsna.sparse import attention, kernels
 from gnnsna.sparse.attention import EdgeBlock, attend, attend_in_torch
 from gnnsna.sparse.branches import join_branches, join_in_torch
 from gnnsna.sparse.matrix import SparseMatrix, numbered, product
 from gnnsna.sparse.pairs import dots_in_torch, pair_dots
+from gnnsna.sparse.single_head import attend_with_one_head, one_head_in_torch
 
 CPU = torch.device("cpu")
 
@@ -20,10 +29,10 @@ def leaves(*shapes):
     return [torch.randn(shape, generator=generator, requires_grad=True) for shape in shapes]
 
 
-def assert_agree(first, second, inputs):
+def assert_agree(first, second, inputs, atol=1e-5):
     torch.testing.assert_close(first, second)
     gradients = (torch.autograd.grad(y.sin().sum(), inputs) for y in (first, second))
-    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(*gradients, atol=atol, rtol=1e-4)
 
 
 @pytest.mark.parametrize("score_width", [1, 5])
@@ -37,6 +46,51 @@ def test_attention(score_width, rate, threads, monkeypatch):
     inputs = leaves((2, 11, *scores), (2, 6, *scores), (2, *scores), (2, 11, 3, 5))
     keep = DropoutRng([0, 1], 1).dropout("test", block.ids, 3, rate) if rate else None
     assert_agree(attend(block, *inputs, keep), attend_in_torch(block, *inputs, keep), inputs)
+
+
+@pytest.fixture(params=[1, 2], ids=["serial", "parallel"])
+def any_threads(request, monkeypatch):
+    before = torch.get_num_threads()
+    monkeypatch.setattr(kernels, "FLOATS_FOR_THREADS", 1)
+    torch.set_num_threads(request.param)
+    yield
+    assert torch.get_num_threads() == request.param
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("density", [0, 0.3])
+def test_one_head(density, any_threads):
+    pattern = sp.random_array((9, 11), density=density, rng=0, format="csr") > 0
+    edges = SparseMatrix(pattern.astype(np.float32), CPU)
+    inputs = leaves((2, 11), (2, 9), (2, 11, 19))
+    ours = attend_with_one_head(edges, *inputs)
+    if density:
+        assert_agree(ours, one_head_in_torch(edges, *inputs), inputs)
+    else:
+        assert not any(each.any() for each in (ours, *torch.autograd.grad(ours.sum(), inputs)))
+
+
+@pytest.mark.parametrize("moments", ["own", "running", "none"])
+@pytest.mark.parametrize("rate", [0, 0.4])
+def test_activation(moments, rate, any_threads):
+    rows = 2 * CHUNK + 5
+    z, gain, shift = inputs = leaves((2, rows, 19), (2, 1, 19), (2, 1, 19))
+    mask = DropoutRng([0, 1], 1).mask("test", torch.arange(rows) * 3, rate) if rate else None
+    ours = theirs = Moments(gain.detach(), shift.detach().exp()) if moments == "running" else None
+    if moments == "own":
+        ours, theirs = column_moments(z), moments_in_torch(z)
+    first, second = (
+        activate(z, ours, gain, shift, mask),
+        activate_in_torch(z, theirs, gain, shift, mask),
+    )
+    assert_agree(first, second, inputs, atol=2e-4)
+
+
+def test_moments_survive_a_large_mean():
+    (z,) = leaves((1, 3 * CHUNK, 4))
+    z = z.detach() + 1e4
+    expected = z.double().var(1, correction=0, keepdim=True).float()
+    torch.testing.assert_close(column_moments(z).variance, expected, atol=0, rtol=1e-2)
 
 
 @pytest.mark.parametrize("normalize", [True, False])
