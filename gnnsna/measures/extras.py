@@ -1,7 +1,6 @@
 """Optional measures. Each takes a Snapshot, and returns a number or a dict of numbers."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 
 import numpy as np
 
@@ -96,7 +95,6 @@ BUILT_IN: dict[str, Extra] = {
 }
 
 
-@cache
 def _find(name: str) -> Extra:
     if name in BUILT_IN:
         return BUILT_IN[name]

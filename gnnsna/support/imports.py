@@ -8,6 +8,7 @@ from gnnsna.errors import InputError, describe
 
 
 def locate(target: str) -> Any:
+    """Import what `target` names, as module.Name or module:Name. Any failure is an InputError."""
     try:
         return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def send(values: "np.ndarray | Tensor", device: "torch.device") -> "Tensor":
+    """`values` as a tensor on `device`. On the CPU it shares their memory."""
     import torch
 
     tensor = torch.as_tensor(values)
