@@ -20,16 +20,12 @@ def choose_splits(dataset: Dataset, scheme: str) -> Splits:
         return stored[scheme]
     if scheme == "auto" and (dataset.splits or stored):
         return dataset.splits or next(iter(stored.values()))
-    count = np.count_nonzero(dataset.labels != UNLABELLED)
-    if not count:
+    strata = dataset.strata
+    if (strata == UNLABELLED).all():
         return ()
-    splits = (ordered_splits if scheme == "ordered" else random_splits)(dataset.labels)
-    require(
-        all(len(getattr(splits[0], part)) for part in PARTS),
-        f"{count} labelled nodes in {dataset.num_classes} classes are too few to split into "
-        "training, validation and test nodes; label more, or give a split of your own.",
-    )
-    return splits
+    splits = ordered_splits(strata) if scheme == "ordered" else random_splits(strata)
+    # With too few labels there are no splits, which only a task that needs them minds.
+    return splits if all(len(getattr(splits[0], part)) for part in PARTS) else ()
 
 
 def random_splits(labels: np.ndarray) -> Splits:

@@ -46,3 +46,16 @@ def refusal():
         return str(caught.value)
 
     return refusal
+
+
+@pytest.fixture
+def ring(own):
+    """Load a ring whose node file has these columns, besides the ids in `node`."""
+
+    def ring(columns, **settings):
+        size = len(next(iter(columns.values())))
+        rows = zip(["node", *range(size)], *([k, *v] for k, v in columns.items()), strict=True)
+        edges = "".join(f"{node} {(node + 1) % size}\n" for node in range(size))
+        return own(edges, "".join(",".join(map(str, row)) + "\n" for row in rows), **settings)
+
+    return ring

@@ -90,8 +90,6 @@ def test_npz(npz):
         ({"edge_weight": np.array([1, 1, -1, 1, 1])}, "edge_weight[2] = -1"),
         ({"x": np.full((6, 1), np.inf)}, "x[0, 0] = inf"),
         ({"x": np.ones((5, 2))}, "disagree"),
-        ({"y": np.linspace(0, 1, 6)}, "y[1] = 0.2 is no class"),
-        ({"y": np.ones((6, 3))}, "one class for each node"),
         ({"y": np.array([{}] * 6)}, "numbers and text only"),
         ({"test_mask": np.ones(6, bool)}, "more than one"),
         ({"val_mask": np.array([2])}, "val_mask"),

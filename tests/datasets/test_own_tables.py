@@ -181,7 +181,6 @@ def test_a_fault_names_the_file_and_the_row(old, new, words, own, refusal):
     ("settings", "words"),
     [
         ({"label": "team"}, "choose from size, city, label, split"),
-        ({"label": "size"}, "not classes"),
         ({"features": ["label"]}, "dataset.features=label is no column"),
         ({"ignore": ["age"]}, "dataset.ignore has age"),
         ({"source": "target"}, "different columns"),

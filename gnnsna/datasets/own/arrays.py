@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import scipy.sparse as sp
 from gnnsna.datasets.dataset import PARTS, UNLABELLED, Dataset, Features
 from gnnsna.datasets.limits import require_within_limit
 from gnnsna.datasets.own.features import LARGEST, default_features, is_sparse, scaled
+from gnnsna.datasets.own.targets import no_targets, targets_from_array
 from gnnsna.datasets.splits import own_splits
 from gnnsna.errors import InputError, require
 from gnnsna.graph import Graph
@@ -70,28 +72,25 @@ def from_arrays(
     if unused:
         notes.append(f"not used: {', '.join(unused)}")
 
-    labels, classes = _labels(arrays.get("y", np.full(size, np.nan)), where)
+    targets = targets_from_array(arrays["y"], where, notes) if "y" in arrays else no_targets(size)
     if "x" in arrays:
         x, scaling = _features(arrays["x"], where, scaling)
         notes.append(f"features: x (scaling: {scaling})")
     else:
         x = default_features(size, notes)
-    stored = {}
-    if classes and "train_mask" in arrays and "test_mask" in arrays:
-        stored["public"] = own_splits(_masks(arrays, size, where), labels, where, notes)
-    elif classes:
+    dataset = targets.added_to(Dataset(where, graph, x, targets.labels, ()))
+    stored, is_labelled = {}, (dataset.strata != UNLABELLED).any()
+    if is_labelled and "train_mask" in arrays and "test_mask" in arrays:
+        stored["public"] = own_splits(_masks(arrays, size, where), dataset.strata, where, notes)
+    elif is_labelled:
         notes.append("split: none given, which takes both train_mask and test_mask")
     ids = arrays["node_ids"].astype(str) if "node_ids" in arrays else None
     require(
         ids is None or (ids.ndim == 1 and len(np.unique(ids)) == size),
         f"node_ids of {where} must hold one id for each node, and none twice.",
     )
-    return Dataset(
-        where,
-        graph,
-        x,
-        labels,
-        classes,
+    return replace(
+        dataset,
         bag_of_words=scaling == "bag_of_words",
         node_ids=ids,
         notes=tuple(notes),
@@ -134,26 +133,6 @@ def _graph(arrays: Mapping[str, Any], where: str) -> Graph:
         bad = ~((weights >= 0) & (weights <= LARGEST))
         _refuse(bad, weights, "edge_weight", where, "is no weight; give a finite number >= 0")
     return Graph(size, arcs.astype(np.int64), weights)
-
-
-def _labels(y: np.ndarray, where: str) -> tuple[np.ndarray, tuple[str, ...]]:
-    """NaN, "" and negative numbers mean unlabelled, unless the classes are -1 and 1."""
-    if y.ndim == 2 and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and y.sum(1).max() == 1:
-        y = np.where(y.any(1), y.argmax(1), UNLABELLED)  # one-hot
-    require(y.size == len(y), f"y of {where} is {list(y.shape)}; give one class for each node.")
-    y = y.ravel()
-    if y.dtype.kind in "US":
-        y = y.astype(str)
-        known = y != ""
-    else:
-        y = y.astype(np.float64)
-        known = ~np.isnan(y) if np.isin(y[~np.isnan(y)], (-1, 1)).all() else y >= 0
-        bad = known & (np.isinf(y) | (y != np.floor(y)))
-        _refuse(bad, y, "y", where, "is no class; give whole numbers or text")
-        y = np.where(known, y, 0).astype(np.int64)
-    labels = np.full(len(y), UNLABELLED)
-    classes, labels[known] = np.unique(y[known], return_inverse=True)
-    return labels, tuple(map(str, classes.tolist()))
 
 
 def _features(x: Features, where: str, scaling: str) -> tuple[Features, str]:

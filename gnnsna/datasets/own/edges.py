@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.limits import require_within_limit
+from gnnsna.datasets.own.categories import encode, first_places
 from gnnsna.datasets.own.features import LARGEST
-from gnnsna.datasets.own.nodes import encode, first_places
 from gnnsna.datasets.own.numbers import numbers
 from gnnsna.datasets.own.table import FileTable, listed, name_key
 from gnnsna.errors import require

@@ -12,9 +12,12 @@ from gnnsna.datasets.limits import require_within_limit
 from gnnsna.datasets.own import edges as edge_table
 from gnnsna.datasets.own import nodes as node_table
 from gnnsna.datasets.own.arrays import read_npz
+from gnnsna.datasets.own.categories import note_lookalikes
 from gnnsna.datasets.own.edges import ROW_NUMBERS, SOURCES, TARGETS, WEIGHTS
 from gnnsna.datasets.own.features import SCALINGS, default_features
+from gnnsna.datasets.own.labels import read_targets
 from gnnsna.datasets.own.table import FileTable, listed, name_key
+from gnnsna.datasets.own.targets import no_targets
 from gnnsna.datasets.own.text import read_text_table
 from gnnsna.datasets.own.typed import read_graphml, read_parquet
 from gnnsna.datasets.splits import own_splits
@@ -36,7 +39,7 @@ class Options:
     target: str | None = None
     weight: str | None = None
     id: str | None = None
-    label: str | None = None
+    label: Sequence[str] = ()
     split_column: str | None = None
     features: Sequence[str] | None = None
     categorical: Sequence[str] = ()
@@ -50,7 +53,7 @@ class Options:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
-        for key in ("features", "categorical", "ignore", "unlabelled"):
+        for key in ("label", "features", "categorical", "ignore", "unlabelled"):
             if (value := getattr(self, key)) is not None or key != "features":
                 values = [value] if isinstance(value, str | int | float) else value or ()
                 setattr(self, key, tuple(map(str, values)))
@@ -93,7 +96,7 @@ def from_files(
             names = [options.source, options.target, options.weight, *SOURCES, *TARGETS, *WEIGHTS]
             edge_rows = _read(edge_path, names, options.edge_header, options)
         if nodes:
-            names = [options.id, options.label, options.split_column, *IDS, *LABELS, *SPLITS]
+            names = [options.id, *options.label, options.split_column, *IDS, *LABELS, *SPLITS]
             node_rows = _read(_existing("nodes", nodes), names, options.node_header, options)
     except OSError as error:
         files = " or ".join(map(str, filter(None, [edges, nodes])))
@@ -155,7 +158,7 @@ def _from_tables(
     if unused := edges.without([*ends, weight]).names:
         notes.append(f"edge columns not used: {listed(unused)}")
     if nodes is None:
-        node_table.note_lookalikes("ids", ids, notes)
+        note_lookalikes("ids", ids, notes)
         dataset = Dataset("csv", graph, default_features(len(ids), notes), _no_labels(graph), ())
     else:
         notes.append(f"{nodes.path.name}: {len(nodes):,} nodes; id: {key}")
@@ -179,21 +182,24 @@ def _with_node_columns(
     categorical = {str(nodes.find("categorical", name)) for name in options.categorical}
     table = nodes.without([key, *options.ignore])
     by_place = ["2"] if not table.has_header and table.names == ["2"] else []
-    label = table.find("label", options.label, [*LABELS, *by_place])
+    found = [table.find("label", name, [*LABELS, *by_place]) for name in options.label or [None]]
+    label = list(dict.fromkeys(filter(None, found)))
     split = table.find("split_column", options.split_column, SPLITS)
 
-    labels, classes, stored = _no_labels(graph), tuple[str, ...](), {}
+    targets, stored = no_targets(len(table)), {}
     if label:
-        labels, classes = node_table.read_labels(table, label, options.unlabelled, notes)
+        marks = options.unlabelled
+        targets = read_targets(table, label, marks, categorical, options.decimal, notes)
     else:
         notes.append("label: none; name its column with dataset.label")
-    if classes:
+    dataset = targets.added_to(Dataset("csv", graph, np.empty((0, 0)), targets.labels, ()))
+    if (dataset.strata != UNLABELLED).any():
         masks = node_table.read_split(table, split) if split else node_table.read_masks(table)
         if masks is not None:
             notes.append(f"split: {split or listed(node_table.MASK_COLUMNS)}")
-            stored["column"] = own_splits(masks, labels, str(table.path), notes)
+            stored["column"] = own_splits(masks, dataset.strata, str(table.path), notes)
 
-    table = table.without([*filter(None, [label, split]), *node_table.MASK_COLUMNS])
+    table = table.without([*filter(None, [*label, split]), *node_table.MASK_COLUMNS])
     allowed = table.without(["id", "node_id", *SPLITS, *ROW_NUMBERS])
     if options.features is not None:
         chosen = {allowed.find("features", name) for name in options.features}
@@ -203,12 +209,9 @@ def _with_node_columns(
     x, columns = node_table.read_features(
         allowed, categorical, options.decimal, options.scaling, notes
     )
-    return Dataset(
-        "csv",
-        graph,
-        x,
-        labels,
-        classes,
+    return replace(
+        dataset,
+        features=x,
         bag_of_words=options.scaling == "bag_of_words",
         feature_columns=columns,
         stored_splits=stored,

@@ -1,0 +1,66 @@
+"""Text as categories: numbering its values, and telling which are one value spelled two ways."""
+
+import unicodedata
+from collections.abc import Callable, Hashable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnnsna.datasets.own.table import matches
+
+
+def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Codes [N] (-1 for "") and the distinct values, sorted: as numbers if all are integers."""
+    encoded = cells.dictionary_encode()
+    values = encoded.dictionary
+    empty = np.asarray(pc.equal(values, ""))
+    keys = {"text": values}
+    if matches(values, r"|-?\d{1,18}").all():
+        keys = {"number": pc.if_else(empty, "0", values).cast(pa.int64())} | keys
+    order = np.asarray(pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]))
+    order = order[~empty[order]]
+    codes = np.full(len(values), -1)
+    codes[order] = np.arange(len(order))
+    return codes[np.asarray(encoded.indices)], values.take(order)
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ only in case, Unicode form or the spaces between words."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def respelled(
+    name: str, cells: pa.Array, notes: list[str], key: Callable[[str], Hashable] = folded
+) -> pa.Array:
+    """The cells [N] of the column `name`, with one spelling for all that share a `key`."""
+    encoded = cells.dictionary_encode()
+    spellings = encoded.dictionary.to_pylist()
+    chosen: dict[Hashable, str] = {}
+    # The choice goes by the spellings alone, so that the order of the rows has no say.
+    for text in sorted(spellings, key=lambda text: (len(text), text.isupper(), text)):
+        chosen.setdefault(key(text), text)
+    if len(chosen) == len(spellings):
+        return cells
+    merged = [chosen[key(text)] for text in spellings]
+    old, new = next(pair for pair in zip(spellings, merged, strict=True) if pair[0] != pair[1])
+    others = len(spellings) - len(chosen) - 1
+    more = f" (and {others:,} more)" if others else ""
+    notes.append(f"{name}: {old[:60]!r} is read as {new[:60]!r}{more}")
+    return pa.array(merged, cells.type).take(encoded.indices)
+
+
+def note_lookalikes(name: str, values: pa.Array, notes: list[str]) -> None:
+    """Note distinct `values` that differ only in case, Unicode form or a final period."""
+    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
+    first = first_places(plain)
+    (later,) = np.nonzero(first != np.arange(len(values)))
+    if len(later):
+        one, other = (values[index].as_py()[:60] for index in (first[later[0]], later[0]))
+        more = f" (and {len(later) - 1:,} more)" if len(later) > 1 else ""
+        notes.append(f"{name}: {one!r} and {other!r}{more} look alike, but count as different")
+
+
+def first_places(values: pa.Array) -> np.ndarray:
+    """For each of `values` [N], where it first occurs."""
+    return np.asarray(pc.index_in(values, values))
