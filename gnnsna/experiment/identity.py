@@ -17,7 +17,7 @@ from gnnsna.support.syntax import syntax_digest
 PACKAGE = Path(__file__).parents[1]
 # The code that reads datasets is absent, because the content that it produces is hashed instead.
 COMPUTING_CODE = (
-    "graph.py", "settings.py", "datasets/structure.py",
+    "graph.py", "settings.py", "datasets/structure.py", "datasets/triangles.py",
     "support/randomness.py", "support/transfer.py",
     "losses/**/*.py", "measures/**/*.py", "models/**/*.py", "scores/**/*.py", "sparse/**/*.py",
     "tasks/**/*.py", "training/**/*.py", "transitivity/**/*.py",
