@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gnnsna.support.compiled import compiled
 from gnnsna.support.randomness import derive_seed
 from gnnsna.support.transfer import send
 
@@ -44,7 +45,7 @@ def is_kept(row: int, column: int, cutoff: int) -> bool:
     return np.uint32(_compiled_mix(row + column * _COLUMN_STRIDE)) >= np.uint32(cutoff)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _fill(keys: Any, ids: Any, cutoff: int, scale: float, out: Any) -> None:
     runs, rows, width = out.shape
     kept, dropped = np.float32(scale), np.float32(0)

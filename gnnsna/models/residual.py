@@ -12,10 +12,12 @@ import scipy.sparse as sp
 from torch import Tensor, nn
 
 from gnnsna.errors import require, require_choice
+from gnnsna.graph import Graph
 from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import Inputs, dense
 from gnnsna.models.norms import NORMS, BatchNorm
+from gnnsna.models.notes import ignored_weights
 from gnnsna.models.residual_convolutions import CONVOLUTIONS, PreparedBlock
 from gnnsna.sparse.matrix import narrow_product
 from gnnsna.sparse.receptive import Block, layer_blocks, whole_block
@@ -90,6 +92,14 @@ class ResidualGNN(Model):
         kept = 4 if norm == "layer" else 3
         self.floats_per_node = (kept * layers + 3) * hidden + 4 * init.num_outputs
         self.floats_per_arc = self.kind.floats_per_arc * (layers + 4)
+
+    def parameter_groups(self) -> dict[str, list[Tensor]]:
+        """The head has a decay of its own."""
+        return {"output": [self.output_weight, self.output_bias]}
+
+    def notes(self, graph: Graph) -> list[str]:
+        """Says so if `graph` has weights that this convolution does not use."""
+        return [] if self.kind.uses_edge_weights else ignored_weights(graph)
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedResidual:
         """All that depends only on the graph, for the outputs of `nodes`."""

@@ -9,10 +9,10 @@ import numba
 import torch
 from torch import Tensor
 
+from gnnsna.support.compiled import compiled
+
 # Sums may be reordered, but NaN must still reach the loss, where divergence is noticed.
-_compiler = partial(
-    numba.njit, cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
+_compiler = partial(compiled, error_model="numpy", fastmath={"reassoc", "contract"})
 kernel = _compiler()
 
 FLOATS_FOR_THREADS = 1 << 18  # less work than this is done before a second thread has started
@@ -21,8 +21,9 @@ FLOATS_FOR_THREADS = 1 << 18  # less work than this is done before a second thre
 class ParallelKernel:
     """A kernel whose outer loop is a `numba.prange`, run on as many threads as torch has.
 
-    With OpenMP these are torch's own threads, which wait by spinning and so would hold back plain
-    ones. Small work and single-threaded processes get a serial build, and never start numba's pool.
+    These kernels last about a millisecond, too short to start plain threads for; with OpenMP they
+    borrow torch's own. Small work and single-threaded processes get a serial build, and never start
+    numba's pool.
     """
 
     def __init__(self, function: Callable[..., None]) -> None:

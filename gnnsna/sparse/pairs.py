@@ -4,10 +4,11 @@ from typing import Any
 
 import numba
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from gnnsna.sparse.kernels import arrays, kernel
+from gnnsna.sparse.kernels import ParallelKernel, arrays, kernel
 from gnnsna.support.prefetch import CACHED_FLOATS, prefetch_row
 
 AHEAD = 12
@@ -20,8 +21,20 @@ def pair_dots(z: Tensor, first: Tensor, second: Tensor) -> Tensor:
 
 
 def dots_in_torch(z: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """`pair_dots` on any device, for ids [R, P]."""
     run = torch.arange(len(z), device=z.device)[:, None]
     return (z[run, first] * z[run, second]).sum(2)
+
+
+def entry_dots(csr: sp.csr_array, left: Tensor, right: Tensor) -> Tensor:
+    """For each entry (i, j) of `csr` [M, N], row i of left [R, M, D] dot row j of right [R, N, D].
+
+    Gives [R, entries], on the CPU and without a gradient.
+    """
+    dots = left.new_empty(len(left), csr.nnz)
+    tensors = arrays(left.contiguous(), right.contiguous(), dots)
+    _entry_dots(dots.numel() * left.shape[2], csr.indptr, csr.indices, *tensors)
+    return dots
 
 
 class _FusedDots(torch.autograd.Function):
@@ -67,3 +80,15 @@ def _backward(z: Any, first: Any, second: Any, d_dots: Any, d_z: Any) -> None:
             d_z[r, i, d] += d_dot * z[r, j, d]
         for d in range(z.shape[2]):
             d_z[r, j, d] += d_dot * z[r, i, d]
+
+
+@ParallelKernel
+def _entry_dots(starts: Any, columns: Any, left: Any, right: Any, dots: Any) -> None:
+    runs, rows, width = left.shape
+    for r in range(runs):
+        for i in numba.prange(rows):
+            for entry in range(starts[i], starts[i + 1]):
+                j, dot = columns[entry], np.float32(0)
+                for d in range(width):
+                    dot += left[r, i, d] * right[r, j, d]
+                dots[r, entry] = dot

@@ -16,6 +16,9 @@ from torch import Tensor
 from gnnsna.sparse.attention import SLOPE, softmax_by_target
 from gnnsna.sparse.kernels import ParallelKernel, arrays
 from gnnsna.sparse.matrix import SparseMatrix
+from gnnsna.sparse.pairs import entry_dots
+
+FLOATS_PER_EDGE = 8  # what an edge costs the scalar kernels, in floats of a vectorised one
 
 
 def attend_with_one_head(
@@ -41,7 +44,7 @@ class _FusedAttention(torch.autograd.Function):
         ctx: Any, edges: SparseMatrix, of_sources: Tensor, of_targets: Tensor, x: Tensor
     ) -> Tensor:
         csr, shares = edges.csr, x.new_empty(len(x), edges.csr.nnz)
-        work = 8 * shares.numel()
+        work = FLOATS_PER_EDGE * shares.numel()
         _score(work, csr.indptr, csr.indices, *arrays(of_sources, of_targets, shares))
         shares.exp_()  # torch's is vectorised, and numba's is not
         _normalise(work, csr.indptr, shares.numpy())
@@ -53,9 +56,9 @@ class _FusedAttention(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor, Tensor]:
         of_sources, of_targets, x, shares = ctx.saved_tensors
         edges, csr, gradient = ctx.edges, ctx.edges.csr, gradient.contiguous()
-        d_scores, d_targets = torch.empty_like(shares), torch.empty_like(of_targets)
-        tensors = arrays(*ctx.saved_tensors, gradient, d_scores, d_targets)
-        _backward(shares.numel() * x.shape[2], csr.indptr, csr.indices, *tensors)
+        d_scores, d_targets = entry_dots(csr, gradient, x), torch.empty_like(of_targets)
+        tensors = arrays(of_sources, of_targets, shares, d_scores, d_targets)
+        _backward(FLOATS_PER_EDGE * shares.numel(), csr.indptr, csr.indices, *tensors)
         sources = edges.coordinates[1].expand_as(d_scores)
         d_sources = torch.zeros_like(of_sources).scatter_add_(1, sources, d_scores)
         return None, d_sources, d_targets, edges.scaled(shares).transposed.times(gradient)
@@ -88,19 +91,15 @@ def _normalise(starts: Any, shares: Any) -> None:
 
 @ParallelKernel
 def _backward(
-    starts: Any, sources: Any, of_sources: Any, of_targets: Any, x: Any, shares: Any, d_out: Any,
-    d_scores: Any, d_targets: Any,
+    starts: Any, sources: Any, of_sources: Any, of_targets: Any, shares: Any, d_scores: Any,
+    d_targets: Any,
 ) -> None:  # fmt: skip
-    runs, targets, width = d_out.shape
-    for r in range(runs):
-        for i in numba.prange(targets):
+    """Turns the shares' gradient, which it finds in `d_scores`, into the scores'."""
+    for r in range(len(shares)):
+        for i in numba.prange(len(starts) - 1):
             mean, total = np.float32(0), np.float32(0)
             for e in range(starts[i], starts[i + 1]):
-                j, d_share = sources[e], np.float32(0)
-                for d in range(width):
-                    d_share += d_out[r, i, d] * x[r, j, d]
-                d_scores[r, e] = d_share
-                mean += shares[r, e] * d_share
+                mean += shares[r, e] * d_scores[r, e]
             for e in range(starts[i], starts[i + 1]):
                 slope = np.float32(1) if of_sources[r, sources[e]] + of_targets[r, i] > 0 else SLOPE
                 d_scores[r, e] = slope * shares[r, e] * (d_scores[r, e] - mean)
