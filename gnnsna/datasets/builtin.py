@@ -5,11 +5,13 @@ import scipy.sparse as sp
 
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.limits import require_within_limit
+from gnnsna.datasets.loader import Loader
 from gnnsna.errors import require
 from gnnsna.graph import Graph
 from gnnsna.support.randomness import derive_seed
 
 
+@Loader
 def karate() -> Dataset:
     """Zachary's karate club, unweighted, labelled by the club that each member joined."""
     import networkx as nx
@@ -21,6 +23,7 @@ def karate() -> Dataset:
     return Dataset("karate", graph, features, labels, tuple(names.tolist()))
 
 
+@Loader
 def sbm(
     nodes: int = 600,
     classes: int = 4,

@@ -1,37 +1,34 @@
 """A user's graph, embeddings and node sets, checked and in the package's own forms."""
 
-import sys
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from gnnsna.errors import InputError, require, require_choice
-from gnnsna.graph import Graph
+from gnnsna.datasets.own import tensors
+from gnnsna.datasets.own.tensors import is_a, is_sparse_tensor, weight_field
+from gnnsna.errors import require, require_choice
+from gnnsna.graph import Graph, checked_arcs, checked_weights
 from gnnsna.measures.scope import check_extras
 from gnnsna.settings import MeasureSettings
 
 OPTIONS = [field.name for field in fields(MeasureSettings) if field.name not in ("scopes", "every")]
 
 
-def _is(value: Any, module: str, name: str) -> bool:
-    """isinstance, without importing a library that the caller has not."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
 def as_array(values: Any) -> np.ndarray:
-    if _is(values, "torch", "Tensor"):
-        return (values.double() if values.is_floating_point() else values).numpy(force=True)
-    try:
-        return np.asarray(values)
-    except ValueError as error:
-        raise InputError("A list's rows are not all the same length; pass an array.") from error
+    """An array from a list, an array or a tensor, whose real numbers become float64."""
+    array = tensors.as_array(values)
+    is_real_tensor = is_a(values, "torch", "Tensor") and array.dtype.kind == "f"
+    return array.astype(np.float64) if is_real_tensor else array
 
 
 @dataclass(frozen=True)
 class GivenGraph:
-    """A bare edge index does not say how many nodes there are; the embeddings will."""
+    """Arcs [2, E], weights [E] and, from networkx, the nodes' ids.
+
+    A bare edge index does not say how many nodes there are; the embeddings will.
+    """
 
     arcs: np.ndarray
     weights: np.ndarray | None
@@ -39,6 +36,7 @@ class GivenGraph:
     ids: list[Any] | None = None
 
     def sized(self, rows: int) -> Graph:
+        """The graph that goes with embeddings of `rows` rows."""
         if self.num_nodes is not None:
             check_rows(rows, self.num_nodes)
         require(
@@ -50,6 +48,7 @@ class GivenGraph:
 
 
 def check_rows(rows: int, num_nodes: int) -> None:
+    """Refuse embeddings of `rows` rows unless the graph has as many nodes."""
     require(
         rows == num_nodes,
         f"The graph has {num_nodes} nodes but the embeddings have {rows} rows; "
@@ -58,17 +57,20 @@ def check_rows(rows: int, num_nodes: int) -> None:
 
 
 def read_graph(graph: Any, edge_weight: Any = None) -> GivenGraph:
-    """From an edge index [2, E], PyG's Data, a networkx graph, or a sparse adjacency matrix."""
+    """From an edge index [2, E], PyG's Data, a networkx graph, or a sparse adjacency matrix.
+
+    `edge_weight` [E] replaces any weights that the graph carries.
+    """
     weights: Any = None
-    count, ids = None, None
+    count, ids, weights_name = None, None, "edge_weight"
     if isinstance(graph, Graph):
         arcs, weights, count = graph.arcs, graph.weights, graph.num_nodes
-    elif _is(graph, "networkx", "Graph"):
+    elif is_a(graph, "networkx", "Graph"):
         ids, edges = list(graph), list(graph.edges(data="weight", default=1))
         place = {node: index for index, node in enumerate(ids)}
         arcs = np.array([[place[edge[end]] for edge in edges] for end in (0, 1)], np.int64)
         weights, count = [edge[2] for edge in edges], len(ids)
-    elif sp.issparse(graph) or (_is(graph, "torch", "Tensor") and "sparse" in str(graph.layout)):
+    elif sp.issparse(graph) or is_sparse_tensor(graph):
         require(
             graph.ndim == 2 and graph.shape[0] == graph.shape[1],
             f"The adjacency matrix has shape {list(graph.shape)}; pass a square one.",
@@ -81,52 +83,31 @@ def read_graph(graph: Any, edge_weight: Any = None) -> GivenGraph:
             entries = graph.to_sparse_coo().coalesce()
             arcs, weights = entries.indices(), entries.values()
     elif getattr(graph, "edge_index", None) is not None:
-        arcs, weights = graph.edge_index, getattr(graph, "edge_weight", None)
+        arcs = graph.edge_index
+        if field := weight_field(graph):
+            weights, weights_name = getattr(graph, field), field
         # With no node attribute, PyG would guess the count from the edges.
         count = graph.num_nodes if "num_nodes" in graph or "x" in graph else None
     else:
         arcs = graph
-    arcs = _checked_arcs(arcs)
-    weights = weights if edge_weight is None else edge_weight
-    return GivenGraph(
-        arcs, None if weights is None else _checked_weights(weights, arcs), count, ids
-    )
-
-
-def _checked_arcs(given: Any) -> np.ndarray:
     require(
-        isinstance(given, list | tuple | np.ndarray) or _is(given, "torch", "Tensor"),
-        f"The graph is a {type(given).__name__}; pass an edge index [2, E], PyG's Data, "
+        isinstance(arcs, list | tuple | np.ndarray) or is_a(arcs, "torch", "Tensor"),
+        f"The graph is a {type(arcs).__name__}; pass an edge index [2, E], PyG's Data, "
         "a networkx graph or a sparse adjacency matrix.",
     )
-    arcs = as_array(given)
-    require(
-        arcs.ndim == 2 and len(arcs) == 2 and (arcs.dtype.kind in "iu" or not arcs.size),
-        f"The edge index is {arcs.dtype} of shape {list(arcs.shape)}; pass integers of shape "
-        "[2, E] (transpose a list of pairs, or make an adjacency matrix sparse).",
-    )
-    require(arcs.min(initial=0) >= 0, "The edge index has a negative id; number nodes from 0.")
-    return arcs.astype(np.int64)
-
-
-def _checked_weights(given: Any, arcs: np.ndarray) -> np.ndarray | None:
-    weights = as_array(given)
-    require(
-        weights.shape in (arcs.shape[1:], (arcs.shape[1], 1)) and weights.dtype.kind in "biuf",
-        f"The edge weights are {weights.dtype} of shape {list(weights.shape)}; "
-        f"pass one number for each of the {arcs.shape[1]} edges.",
-    )
-    require(
-        (np.isfinite(weights) & (weights >= 0)).all(),
-        "An edge weight is negative or not finite; pass finite weights of 0 or more.",
-    )
-    return None if (weights == 1).all() else weights.astype(np.float64).ravel()
+    arcs = checked_arcs(as_array(arcs), count)
+    if edge_weight is not None:
+        weights, weights_name = edge_weight, "edge_weight"
+    if weights is not None:
+        weights = checked_weights(as_array(weights), arcs.shape[1], weights_name)
+    is_weighted = weights is not None and (weights != 1).any()
+    return GivenGraph(arcs, weights if is_weighted else None, count, ids)
 
 
 def read_embeddings(embeddings: Any) -> Any:
     """[N, D] in floating point. A tensor stays on its device and keeps its gradient."""
-    if _is(embeddings, "torch", "Tensor"):
-        real = not embeddings.is_complex() and "sparse" not in str(embeddings.layout)
+    if is_a(embeddings, "torch", "Tensor"):
+        real = not embeddings.is_complex() and not is_sparse_tensor(embeddings)
         if real and not embeddings.is_floating_point():
             embeddings = embeddings.float()
     else:
@@ -183,6 +164,7 @@ def read_labels(labels: Any, train: np.ndarray | None, count: int) -> np.ndarray
 
 
 def read_settings(options: dict[str, Any], has_labels: bool = False) -> MeasureSettings:
+    """The keyword `options` of a call, checked. `has_labels` says whether it gave classes."""
     for option in options:
         require_choice("option", option, OPTIONS)
     extra = options.get("extra", [])

@@ -16,7 +16,7 @@ from gnnsna.datasets.own.features import LARGEST, default_features, is_sparse, s
 from gnnsna.datasets.own.targets import no_targets, targets_from_array
 from gnnsna.datasets.splits import own_splits
 from gnnsna.errors import InputError, require
-from gnnsna.graph import Graph
+from gnnsna.graph import Graph, checked_arcs, checked_weights
 
 # PyG's name first, then those of other collections.
 NAMES = {
@@ -121,18 +121,11 @@ def _graph(arrays: Mapping[str, Any], where: str) -> Graph:
     (size,) = next(iter(sizes.values()), (int(arcs.max()) + 1,))
     require_within_limit(where, size, "nodes")
     require_within_limit(where, arcs.shape[1], "edges")
-    _refuse((arcs < 0) | (arcs >= size), arcs, "edge_index", where, f"is not in 0 to {size - 1}")
-
+    arcs = checked_arcs(arcs, size, f"{where}: edge_index")
     weights = arrays.get("edge_weight")
     if weights is not None:
-        require(
-            weights.size == arcs.shape[1] and weights.dtype.kind in "biuf",
-            f"edge_weight of {where} must hold one number for each of the {arcs.shape[1]} edges.",
-        )
-        weights = weights.astype(np.float64).ravel()
-        bad = ~((weights >= 0) & (weights <= LARGEST))
-        _refuse(bad, weights, "edge_weight", where, "is no weight; give a finite number >= 0")
-    return Graph(size, arcs.astype(np.int64), weights)
+        weights = checked_weights(weights, arcs.shape[1], f"{where}: edge_weight")
+    return Graph(size, arcs, weights)
 
 
 def _features(x: Features, where: str, scaling: str) -> tuple[Features, str]:

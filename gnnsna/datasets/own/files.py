@@ -9,6 +9,7 @@ import numpy as np
 
 from gnnsna.datasets.dataset import UNLABELLED, Dataset
 from gnnsna.datasets.limits import require_within_limit
+from gnnsna.datasets.loader import Loader
 from gnnsna.datasets.own import edges as edge_table
 from gnnsna.datasets.own import nodes as node_table
 from gnnsna.datasets.own.arrays import read_npz
@@ -73,6 +74,7 @@ class Options:
             )
 
 
+@Loader
 def from_files(
     edges: str | None = None, nodes: str | None = None, directed: bool = False, **settings: Any
 ) -> Dataset:
