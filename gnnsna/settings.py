@@ -67,6 +67,7 @@ class TrainSettings:
 
     epochs: int = 100
     patience: int | None = None
+    patience_on: str = "selected"  # or "either": a better loss or score restarts the patience
     select: str = "val_objective"
     score: str = "auto"  # what `val_score`, tuning, the summary and verdicts go by
     optimizer: str = "adam"
@@ -83,6 +84,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         if not self.select.startswith("val_"):  # the task knows its scores
             require_choice("train.select", self.select, SELECTIONS)
+        require_choice("train.patience_on", self.patience_on, ("selected", "either"))
         require_choice("train.optimizer", self.optimizer, OPTIMIZERS)
         if self.schedule is not None:
             require_choice("train.schedule", self.schedule, SCHEDULES)
@@ -100,7 +102,7 @@ class LossSettings:
     """L^e = weights[0] * (L + terms) - weights[1:] . measures (Eq. 3.5)."""
 
     name: str = "baseline"
-    measures: list[str] = field(default_factory=list)  # keys of MEASURE_OF_LOSS
+    measures: list[str] = field(default_factory=list)  # the paper's four, or optional ones
     weights: list[float] = field(default_factory=lambda: [1.0])
     learnable: bool = False
     gradient: bool = False
@@ -111,8 +113,6 @@ class LossSettings:
     threshold: float | str | None = None  # SimRank's, or "auto"
 
     def __post_init__(self) -> None:
-        for name in self.measures:
-            require_choice("loss.measures", name, MEASURE_OF_LOSS)
         require(
             len(set(self.measures)) == len(self.measures),
             f"loss.measures={self.measures} repeats a measure; name each once.",
@@ -131,14 +131,25 @@ class LossSettings:
         return lam_of(self.weights)
 
 
+def measure_of(loss_measure: str) -> str:
+    """The measure that an entry of `loss.measures` stands for."""
+    return MEASURE_OF_LOSS.get(loss_measure, loss_measure)
+
+
+def logged_name(measure: str) -> str:
+    """A measure's name in a history: a user's function is logged without its module."""
+    return measure.replace(":", ".").rpartition(".")[2]
+
+
 def lam_of(weights: Sequence[float]) -> float:
     """λ from an objective's weights, of which the task's is the first."""
     return round(1 - weights[0], 6)
 
 
-def loss_name(name: str, terms: Iterable[str]) -> str:
-    """What a run's loss is called: its file's name, and those of any further terms."""
+def loss_name(name: str, terms: Iterable[str], measures: Iterable[str] = ()) -> str:
+    """What a run's loss is called: its file's name, and those of further terms and measures."""
     added = [term for term in terms if term not in PAPER_TERMS and term != name]
+    added += [logged_name(measure) for measure in measures if measure not in MEASURE_OF_LOSS]
     return "+".join(added if added and name == "baseline" else [name, *added])
 
 

@@ -30,6 +30,7 @@ class LossConfig:
     sim: float = 0.0
     consistency: float = 0.0
     temperature: float = 0.5
+    samples: int = 2  # passes in a step, for loss=grand
     terms: Any = None  # a user's own: {name: {_target_, weight, ...}}
     unsupervised: bool = False
     view: str | None = None

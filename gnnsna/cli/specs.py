@@ -8,6 +8,7 @@ from gnnsna.cli.schema import as_list
 from gnnsna.errors import require
 from gnnsna.experiment.spec import RunSpec, dataset_paths, spec_keys
 from gnnsna.settings import (
+    MEASURES,
     LossSettings,
     MeasureSettings,
     TrainSettings,
@@ -41,15 +42,6 @@ def specs_of(config: Values) -> list[RunSpec]:
     model["name"] = model["name"] or model["_target_"].rpartition(".")[2]
     train, measures = TrainSettings(**config["train"]), MeasureSettings(**config["measures"])
     losses = _losses(config["loss"], config["dataset"].get("threshold", "auto"))
-    has_classes = task["name"] == "node" and not config["loss"]["unsupervised"]
-    require(
-        has_classes or train.select != "val_accuracy",
-        "train.select=val_accuracy needs a supervised node task; use val_objective or val_loss.",
-    )
-    require(
-        has_classes or not config["loss"]["consistency"],
-        "loss=consistency compares predicted classes; use it with a supervised node task.",
-    )
     splits, seeds, limit = _indices(config, "splits"), _indices(config, "seeds"), config["runs"]
     require(limit is None or limit >= 1, f"runs={limit}: use 1 or more.")
     check_size(len(splits) * len(seeds) * len(losses))
@@ -98,7 +90,7 @@ def _losses(loss: Values, dataset_threshold: Any) -> list[LossSettings]:
     gradient = loss["gradient"] and bool(loss["measures"])
     return [
         LossSettings(
-            name=loss_name(loss["name"], terms),
+            name=loss_name(loss["name"], terms, loss["measures"]),
             measures=loss["measures"],
             weights=[round(weight, 6) for weight in weights],
             learnable=loss["learnable"],
@@ -132,6 +124,10 @@ def _terms(loss: Values) -> dict[str, Values]:
     require(isinstance(loss["terms"], dict | None), "loss.terms maps a name to {_target_, weight}.")
     terms |= loss["terms"] or {}
     for name, term in terms.items():
+        require(
+            name not in ("loss", "total", "objective", *MEASURES),
+            f"The loss term {name} would overwrite the history's train/{name}; rename it.",
+        )
         require(
             isinstance(term, dict) and "_target_" in term and is_number(term.get("weight")),
             f"The loss term {name} needs a _target_ and a finite weight.",

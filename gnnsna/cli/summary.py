@@ -1,23 +1,81 @@
-"""The table printed after training: mean and spread for each group of alike runs."""
+"""What is printed after training: each group of alike runs' score, and what to beware of."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from math import isfinite
 
 from gnnsna.experiment.results_csv import parameters_of
 from gnnsna.experiment.store import RunRecord
+from gnnsna.scores.scale import Scale
 
 ALWAYS_SHOWN = ("dataset", "model", "loss", "lam")
-NEVER_SHOWN = ("split", "seed", "loss.weights")
-SCORES = ("val/accuracy", "test/accuracy", "test/weighted_f1")
-LINK_SCORES = ("val/auc", "test/auc", "test/average_precision")
-Group = tuple[tuple[str, str], ...]
+NEVER_SHOWN = ("split", "seed", "loss.weights", "tuned")
+MOST_WARNINGS = 6
 
 
-def _spread(values: list[float]) -> str:
-    if not values:
+def summary_table(records: Iterable[RunRecord]) -> str:
+    """A row for the runs that differ only in split and seed: the chosen score's mean and spread.
+
+    Beside it stands what a constant prediction gets on the last of the two parts.
+    """
+    groups: dict[tuple[tuple[str, str], ...], list[RunRecord]] = {}
+    for record in records:
+        settings = parameters_of(record) | {"split": None, "seed": None, "lam": f"{record.lam:g}"}
+        alike = tuple((key, str(value)) for key, value in settings.items())
+        groups.setdefault(alike, []).append(record)
+    labels = [dict(alike) for alike in groups]
+    distinctions = _distinctions(labels)
+
+    rows = [[*ALWAYS_SHOWN, "runs", "score", "val", "test", "constant"]]
+    if any(distinctions):
+        rows[0].append("settings")
+    warnings = []
+    for label, runs, distinction in zip(labels, groups.values(), distinctions, strict=True):
+        names = [label[key] for key in ALWAYS_SHOWN]
+        rows.append([*names, str(len(runs)), *_scores(runs), distinction][: len(rows[0])])
+        lam = f"lam={label['lam']}" if runs[0].lam else ""
+        name = " ".join(filter(None, [*names[:3], lam, distinction]))
+        warnings += [f"{name}: {warning}" for warning in _warnings(runs)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if len(warnings) > MOST_WARNINGS:
+        warnings[MOST_WARNINGS:] = [f"... and {len(warnings) - MOST_WARNINGS} more such notes."]
+    return "\n".join([*lines, "", *warnings] if warnings else lines)
+
+
+def _scores(runs: Sequence[RunRecord]) -> list[str]:
+    name = runs[0].score
+    scale, last = runs[0].scales[name], "test" if f"test/{name}" in runs[0].scores else "val"
+    val, test = ([run.scores.get(f"{part}/{name}") for run in runs] for part in ("val", "test"))
+    constant = [run.constant_scores.get(f"{last}/{name}") for run in runs]
+    title = f"{name} %" if scale.percent else name
+    return [title, _mean(val, scale), _mean(test, scale), _mean(constant, scale, spread=False)]
+
+
+def _mean(values: Sequence[float | None], scale: Scale, spread: bool = True) -> str:
+    known = [value for value in values if value is not None]
+    if not known:
         return ""
-    deviation = f" +- {100 * statistics.stdev(values):.1f}" if len(values) > 1 else ""
-    return f"{100 * statistics.fmean(values):.1f}{deviation}"
+    if not all(map(isfinite, known)):
+        return "undefined"
+    mean = scale.show(statistics.fmean(known))
+    return f"{mean} +- {scale.show(statistics.stdev(known))}" if spread and known[1:] else mean
+
+
+def _warnings(runs: Sequence[RunRecord]) -> Iterator[str]:
+    def subject(count: int) -> str:
+        return "" if len(runs) == 1 else f"in {count} of {len(runs)} runs "
+
+    if constant := sum(bool(run.facts.get("constant_prediction")) for run in runs):
+        yield (
+            f"{subject(constant)}the model predicts one class or value for every validation "
+            "target, as a constant would."
+        )
+    train = runs[0].settings["train"]
+    if train["select"] != "last" and (
+        unfinished := sum(run.best_epoch == train["epochs"] for run in runs)
+    ):
+        yield f"{subject(unfinished)}the best epoch is the last, so more train.epochs may help."
 
 
 def _distinctions(groups: list[dict[str, str]]) -> list[str]:
@@ -34,20 +92,3 @@ def _distinctions(groups: list[dict[str, str]]) -> list[str]:
         varying = [key for key in varying if key not in NEVER_SHOWN] or varying
         texts.append(" ".join(f"{key}={group[key]}" for key in varying))
     return texts
-
-
-def summary_table(records: Iterable[RunRecord]) -> str:
-    scores: dict[Group, list[dict[str, float]]] = {}
-    for record in records:
-        settings = parameters_of(record) | {"split": None, "seed": None, "lam": f"{record.lam:g}"}
-        alike = tuple((key, str(value)) for key, value in settings.items())
-        scores.setdefault(alike, []).append(record.scores)
-    groups = [dict(group) for group in scores]
-    shown = [s for s in SCORES + LINK_SCORES if any(s in runs[0] for runs in scores.values())]
-    others = _distinctions(groups)
-    rows = [[*ALWAYS_SHOWN, "runs", *(f"{s} %" for s in shown), "settings" * any(others)]]
-    for group, runs, other in zip(groups, scores.values(), others, strict=True):
-        spreads = [_spread([run[name] for run in runs if name in run]) for name in shown]
-        rows.append([*(group[key] for key in ALWAYS_SHOWN), str(len(runs)), *spreads, other])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

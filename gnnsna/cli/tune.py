@@ -1,4 +1,4 @@
-"""`gnnsna tune`: search hyperparameters on validation accuracy, and write them as a recipe.
+"""`gnnsna tune`: search hyperparameters on the validation score, and write them as a recipe.
 
 Overrides say what to tune, and on which seeds and splits:
     gnnsna tune dataset=texas loss=baseline 'splits=[0,1,2,3,4]' --trials 40
@@ -7,9 +7,9 @@ Repeat the command, with more trials if you like, and it goes on from where it w
 
 import argparse
 import json
+import math
 import statistics
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,17 +18,18 @@ from filelock import FileLock
 
 from gnnsna.cli.compose import read_command, single_config
 from gnnsna.cli.overrides import keys_set_by
-from gnnsna.cli.recipes import GROUPS, read_named
+from gnnsna.cli.recipes import GROUPS, choices, read_named
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.runner import run, say
 from gnnsna.experiment.store import Store, flatten
+from gnnsna.scores.scale import Scale
 from gnnsna.support.cache import cache_folder, digest, replacing
 from gnnsna.tracking.sync import TrackingError, log_trial
 
 if TYPE_CHECKING:
     from gnnsna.experiment.search import Point, Trial
 
-TUNABLE = ("model.", "train.", "loss.", "measures.")
+TUNABLE = ("model.", "train.", "loss.", "measures.", "task.")
 # What tells one arm of a comparison from another, and so belongs in a recipe's `when`.
 ARM_KEYS = ("loss.view", "loss.gradient", "loss.unsupervised", "loss.learnable")
 ARM_KEYS_IF_TYPED = ("loss.measures", "model._target_", "dataset._target_", "dataset.edges")
@@ -60,8 +61,7 @@ def _space(names: list[str] | None, config: dict[str, Any], fixed: set[str]) -> 
     else:
         wanted = {
             "default": True,
-            "fsgnn": config["model"]["name"] == "fsgnn",
-            "grand": config["model"]["name"] == "grand",
+            config["model"]["name"]: config["model"]["name"] in choices("space"),
             "lam": loss["weights"] is None and (loss["measures"] or loss["rescale"]),
             "consistency": loss["consistency"],
             "threshold": loss["view"] not in (None, "empty", "graph"),
@@ -82,24 +82,46 @@ def _as_overrides(point: "Point") -> list[str]:
     return [f"{key}={json.dumps(value)}" for key, value in point.items()]
 
 
-def validation_scores(overrides: list[str], points: list["Point"]) -> list[float | None]:
-    """Trials' runs are never tested, and are stored apart from those that reports read."""
-    blind = ["measures.scopes=[]", *overrides, "train.test=false"]
-    commands = [read_command([*blind, *_as_overrides(point)]) for point in points]
-    store = Store(Path(commands[0].options.output_dir) / "tuning")
-    options = replace(commands[0].options, output_dir=str(store.root), keep="none")
-    outcome = run([spec for command in commands for spec in command.specs], options, quiet=True)
-    ids = {each.spec.key: each.id for each in outcome.finished}
+class Judge:
+    """Trains trials, and gives each its mean validation score, signed so that higher is better.
 
-    def score(key: str) -> float:
-        scores = store.record(ids[key]).scores
-        return scores["val/accuracy"] if "val/accuracy" in scores else scores["val/auc"]
+    Trials' runs are never tested, and are stored apart from those that reports read.
+    """
 
-    keys = [[spec.key for spec in command.specs] for command in commands]
-    return [statistics.fmean(map(score, k)) if ids.keys() >= set(k) else None for k in keys]
+    scale: Scale  # known once a run has finished
+
+    def __init__(self, overrides: list[str]) -> None:
+        self.overrides = ["measures.scopes=[]", *overrides, "train.test=false"]
+
+    def __call__(self, points: list["Point"]) -> list[float | None]:
+        commands = [read_command([*self.overrides, *_as_overrides(point)]) for point in points]
+        store = Store(Path(commands[0].options.output_dir) / "tuning")
+        options = replace(commands[0].options, output_dir=str(store.root), keep="none")
+        outcome = run([spec for command in commands for spec in command.specs], options, quiet=True)
+        signed = {}
+        for finished in outcome.finished:
+            record = store.record(finished.id)
+            self.scale = record.scales[record.score]
+            signed[record.key] = self.scale.sign * record.scores[f"val/{record.score}"]
+        means = [
+            statistics.fmean(signed.get(spec.key, math.nan) for spec in command.specs)
+            for command in commands
+        ]
+        return [mean if math.isfinite(mean) else None for mean in means]
+
+    def value(self, trial: "Trial") -> float:
+        """A finished trial's score, without its sign."""
+        return self.scale.sign * (trial.score or 0)
+
+    def show(self, trial: "Trial") -> str:
+        """A trial's score for the user."""
+        if trial.score is None:
+            return "failed"
+        shown = self.scale.show(self.value(trial), digits=2)
+        return f"{self.scale.title} {shown}{'%' if self.scale.percent else ''}"
 
 
-def _case(overrides: list[str], best: "Trial", trials: int) -> dict[str, Any]:
+def _case(overrides: list[str], best: "Trial", validation: float, trials: int) -> dict[str, Any]:
     """All that sets the best trial apart from recipe=paper."""
     tuned = flatten(single_config([*overrides, *_as_overrides(best.point)]))
     when = {group: tuned[f"{group}.name"] for group in GROUPS} | {k: tuned[k] for k in ARM_KEYS}
@@ -117,7 +139,7 @@ def _case(overrides: list[str], best: "Trial", trials: int) -> dict[str, Any]:
         if key.startswith(TUNABLE) and (key in best.point or plain.get(key, value) != value)
     }
     found = {
-        "validation": round(best.score or 0, 4),
+        "validation": float(f"{validation:.5g}"),
         "trials": trials,
         "searched": list(best.point),
     }
@@ -134,7 +156,16 @@ def _read_recipe(path: Path) -> dict[str, Any]:
         return {"name": "tuned", "base": "paper", "cases": []}
     recipe = read_named("recipe", str(path))
     require(isinstance(recipe.get("cases"), list), f"{path} is not a recipe; name another file.")
+    require(  # writing it again would lose its comments and layout
+        path.read_text("utf-8") == _as_yaml(recipe),
+        f"{path} is not as `gnnsna tune` wrote it, and is left alone; name another --recipe, and "
+        f"give that one `base: {path}`.",
+    )
     return recipe
+
+
+def _as_yaml(recipe: dict[str, Any]) -> str:
+    return yaml.safe_dump(recipe, sort_keys=False, default_flow_style=None)
 
 
 def _add_case(path: Path, case: dict[str, Any]) -> None:
@@ -143,10 +174,11 @@ def _add_case(path: Path, case: dict[str, Any]) -> None:
         recipe = _read_recipe(path)
         recipe["cases"] = [c for c in recipe["cases"] if c.get("when") != case["when"]] + [case]
         with replacing(path) as draft:
-            draft.write_text(yaml.safe_dump(recipe, sort_keys=False, default_flow_style=None))
+            draft.write_text(_as_yaml(recipe), "utf-8")
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
     from gnnsna.experiment.search import search  # imports Optuna
 
@@ -162,23 +194,23 @@ def main(argv: list[str]) -> int:
     arm = {group: config[group]["name"] for group in GROUPS}
     study = digest(sorted(overrides), space, arguments.seed)
     best, tracking = None, config["mlflow"]
-    score = partial(validation_scores, overrides)
-    for trial in search(space, flatten(config), trials, arguments.seed, score):
-        shown = "failed" if trial.score is None else f"{100 * trial.score:.2f}%"
-        say(f"Trial {trial.number + 1}/{trials}: {shown}  {' '.join(_as_overrides(trial.point))}")
+    judge = Judge(overrides)
+    for trial in search(space, flatten(config), trials, arguments.seed, judge):
+        tried = " ".join(_as_overrides(trial.point))
+        say(f"Trial {trial.number + 1}/{trials}: {judge.show(trial)}  {tried}")
         if trial.score is None:
             continue
         if best is None or trial.score > (best.score or 0):
             best = trial
         try:
             if tracking:
-                log_trial(store, study, trial.number, arm | trial.point, trial.score)
+                log_trial(store, study, trial.number, arm | trial.point, judge.value(trial))
         except TrackingError as error:
             say(str(error))
             tracking = False
     if best is None:
         raise InputError("Every trial failed; mend the cause above, or narrow the search space.")
-    _add_case(path, _case(overrides, best, trials))
-    print(f"Best on validation: trial {best.number + 1}, {100 * (best.score or 0):.2f}%.")
+    _add_case(path, _case(overrides, best, judge.value(best), trials))
+    print(f"Best on validation: trial {best.number + 1}, {judge.show(best)}.")
     print(f"Train it with recipe={path}, on seeds that the search did not use.")
     return 0

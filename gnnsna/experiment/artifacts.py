@@ -2,49 +2,43 @@
 
 import csv
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from gnnsna.experiment.results_csv import as_text
-from gnnsna.tasks.link import LinkPrediction
-from gnnsna.tasks.node import NodeClassification
+from gnnsna.support.spreadsheet import as_text
 from gnnsna.training.checkpoint import to_bytes
-from gnnsna.training.problem import Problem
 from gnnsna.training.results import RunResult
+from gnnsna.training.setup import Setup
 
 
-def write_artifacts(folder: Path, title: str, problem: Problem, result: RunResult) -> None:
-    kept, task = result.kept, problem.task
-    (folder / "weights.safetensors").write_bytes(to_bytes(kept.weights))
-    if result.embeddings_by_epoch is not None:
-        np.save(folder / "embeddings_by_epoch.npy", result.embeddings_by_epoch)
-    if isinstance(task, LinkPrediction):
-        np.save(folder / "arcs.npy", task.graph.arcs)
-    outputs = kept.output.logits[0].numpy(force=True)
-    np.save(folder / "outputs.npy", outputs)
-    np.save(folder / "embeddings.npy", kept.output.embeddings[0].numpy(force=True))
-    _write_nodes(folder / "nodes.csv", problem, outputs)
-    if problem.measures.scopes:
+def write_artifacts(
+    folder: Path, title: str, setup: Setup, result: RunResult, every_epoch: bool
+) -> None:
+    """The files that docs/storage.md lists for `keep=best` or `keep=epochs`."""
+    kept = result.kept
+    (folder / "weights.safetensors").write_bytes(to_bytes(kept.parameters))
+    arrays = setup.task.arrays() | {
+        "outputs.npy": kept.output.logits[0].numpy(force=True),
+        "embeddings.npy": kept.output.embeddings[0].numpy(force=True),
+    }
+    if every_epoch and result.embeddings_by_epoch is not None:
+        arrays["embeddings_by_epoch.npy"] = result.embeddings_by_epoch
+    for name, array in arrays.items():
+        np.save(folder / name, array)
+    _write_nodes(folder / "nodes.csv", setup, result)
+    if setup.measures.scopes:
         from gnnsna.figures.curves import draw_curves  # matplotlib is slow to import
 
-        floors = {scope: problem.jaccard_floor(scope) for scope in problem.measures.scopes}
+        floors = {name: setup.scopes[name].jaccard_floor() for name in setup.measures.scopes}
         draw_curves(result.history, folder / "curves.png", floors, result.best_epoch, title)
 
 
-def _write_nodes(path: Path, problem: Problem, outputs: np.ndarray) -> None:
+def _write_nodes(path: Path, setup: Setup, result: RunResult) -> None:
     """A row for each row of the embeddings, with the user's ids and labels."""
-    dataset, task = problem.dataset, problem.task
-    ids = problem.everyone if dataset.node_ids is None else dataset.node_ids
-    columns: dict[str, Any] = {"id": map(as_text, ids.tolist())}
-    if isinstance(task, NodeClassification):
-        names = np.array([*map(as_text, dataset.class_names), ""], object)  # -1 is unlabelled
-        parts = np.full(dataset.num_nodes, "", object)
-        for part, nodes in task.parts.items():
-            parts[nodes] = part
-        labels = {"label": names[dataset.labels], "predicted": names[task.predict(outputs)]}
-        columns |= {"split": parts, **labels}
+    dataset = setup.dataset
+    ids = range(dataset.num_nodes) if dataset.node_ids is None else dataset.node_ids.tolist()
+    columns = {"id": ids, **setup.task.node_columns(result.kept.output.logits)}
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows(zip(*columns.values(), strict=True))
+        writer.writerow(map(as_text, columns))
+        writer.writerows(zip(*(map(as_text, cells) for cells in columns.values()), strict=True))

@@ -1,6 +1,7 @@
 """Reading the records of earlier formats. The files themselves are never rewritten."""
 
 import os
+from math import isclose
 from typing import Any
 
 from gnnsna.experiment.spec import PATH_KEYS, settings_key, spec_keys
@@ -21,7 +22,7 @@ TITLES = {"weighted_f1": "weighted F1", "auc": "AUC", "average_precision": "aver
 
 # The settings that format 2 added, with the values under which format 1 ran.
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
-    "train": {"score": "auto", "optimizer": "adam", "schedule": None},
+    "train": {"score": "auto", "optimizer": "adam", "schedule": None, "patience_on": "selected"},
     "measures": {"every": 1},
 }
 TASKS: dict[str, dict[str, Any]] = {
@@ -38,9 +39,20 @@ def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {
         "settings": settings,
         "key": settings_key(settings),
+        "facts": fields["facts"] | {"constant_prediction": float(_is_constant(fields["scores"]))},
         "score": "auc" if settings["task"]["name"] == "link" else "accuracy",
         "scales": {name: vars(Scale(TITLES.get(name, name))) for name in names},
     }
+
+
+def _is_constant(scores: dict[str, float]) -> bool:
+    """One class for all nodes gives a macro recall of 1 / C, and a precision of accuracy / C."""
+    accuracy, precision, recall = (
+        scores.get(f"val/{name}", 0) for name in ("accuracy", "precision", "recall")
+    )
+    if not 0 < recall < 1:
+        return False
+    return isclose(1 / recall, round(1 / recall)) and isclose(precision, accuracy * recall)
 
 
 def _settings(old: dict[str, Any]) -> dict[str, Any]:

@@ -12,15 +12,14 @@ from gnnsna.errors import InputError
 from gnnsna.experiment.identity import Run
 from gnnsna.experiment.machine import free_bytes, is_out_of_memory
 from gnnsna.experiment.options import RunOptions
-from gnnsna.experiment.problems import dataset_key, dataset_of, problem_key, problem_of
+from gnnsna.experiment.setups import dataset_key, dataset_of, setup_key, setup_of
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import Store
-from gnnsna.measures.scope import check_differentiable, check_extras
 from gnnsna.models.base import Init
 from gnnsna.models.build import build_model
 from gnnsna.support.cache import digest
 from gnnsna.training.members import Member
-from gnnsna.training.problem import Problem
+from gnnsna.training.setup import Setup
 
 # On a CPU a batch only spreads Python's overhead, and is slower once it outgrows the caches.
 CPU_BATCH_BYTES, CPU_BATCH_LIMIT, GPU_BATCH_LIMIT = 64 << 20, 16, 128
@@ -89,14 +88,14 @@ def _weight_floats(model: torch.nn.Module) -> int:
     return 6 * sum(parameter.numel() for parameter in model.parameters())
 
 
-def _problem_that_fits(spec: RunSpec, device: str) -> Problem:
-    """A problem holds a model, and the weights alone may be too many to make."""
+def _setup_that_fits(spec: RunSpec, device: str) -> Setup:
+    """A setup holds a model, and the weights alone may be too many to make."""
     if spec.model["_target_"].startswith("gnnsna."):
         shapes = _ShapesOnly(dataset_of(spec).features.shape[1], 1, [0])
         if (size := 4 * _weight_floats(build_model(spec.model, shapes))) > free_bytes(device):
             raise _too_large(spec, f"over {size / 2**30:.1f}", device)
     try:
-        return problem_of(spec, "cpu")
+        return setup_of(spec, "cpu")
     except (RuntimeError, MemoryError, InputError) as error:
         if not is_out_of_memory(error.__cause__ or error):
             raise
@@ -112,14 +111,14 @@ def _too_large(spec: RunSpec, gigabytes: str, device: str) -> InputError:
     )
 
 
-def estimate_bytes(problem: Problem, keep: str) -> tuple[int, int]:
+def estimate_bytes(setup: Setup, keep: str) -> tuple[int, int]:
     """What a batch needs in any case, and what each of its trajectories adds."""
-    model, graph, features = problem.single, problem.task.graph, problem.dataset.features
+    model, graph, features = setup.model, setup.task.graph, setup.task.inputs.features
     floats = _weight_floats(model)
     activations = graph.num_nodes * model.floats_per_node + graph.num_arcs * model.floats_per_arc
-    floats += activations * (2 if problem.loss.view else 1)
+    floats += activations * (2 if setup.loss.view else 1)
     if keep == "epochs":
-        floats += graph.num_nodes * model.floats_per_node // 3 * problem.train.epochs
+        floats += graph.num_nodes * model.floats_per_node // 3 * setup.train.epochs
     feature_floats = features.size if model.batched else math.prod(features.shape)
     return BYTES_PER_ARC * graph.num_arcs + 12 * feature_floats, 4 * floats
 
@@ -135,29 +134,26 @@ def make_plan(
     resumed = [] if options.force else _interrupted(waiting, stored, store)
     groups: dict[str, dict[str, list[Run]]] = {}
     for run in waiting.values():
-        problems = groups.setdefault(dataset_key(run.spec), {})
-        problems.setdefault(problem_key(run.spec), []).append(run)
-    alike = [group for problems in groups.values() for group in problems.values()]
+        setups = groups.setdefault(dataset_key(run.spec), {})
+        setups.setdefault(setup_key(run.spec), []).append(run)
+    alike = [group for setups in groups.values() for group in setups.values()]
 
     device, workers = devices[0], len(devices)
     free = free_bytes(device)
     sizes = []
     for group in alike:
         spec = group[0].spec
-        check_extras(spec.measures.extra)
-        if spec.loss.gradient:
-            check_differentiable(spec.measures, Member(spec.seed, spec.loss).loss_measures)
-        problem = _problem_that_fits(spec, device)
-        shared, each = estimate_bytes(problem, options.keep)
+        setup = _setup_that_fits(spec, device)
+        shared, each = estimate_bytes(setup, options.keep)
         if shared + each > free:
             raise _too_large(spec, f"about {(shared + each) / 2**30:.1f}", device)
-        problem.make_view(device)  # cached here, with all the cores, for the workers to read
+        setup.make_view(device)  # cached here, with all the cores, for the workers to read
         if device == "cpu":
             workers = max(1, min(workers, free // (shared + each + WORKER_BYTES)))
             size = min(CPU_BATCH_BYTES // each, CPU_BATCH_LIMIT)
         else:
             size = min((free // devices.count(device) - shared) // (2 * each), GPU_BATCH_LIMIT)
-        sizes.append(max(1, options.batch_size or size) if problem.single.batched else 1)
+        sizes.append(max(1, options.batch_size or size) if setup.batched else 1)
 
     batches = resumed
     for group, size in zip(alike, sizes, strict=True):

@@ -14,7 +14,7 @@ from gnnsna.experiment.events import Event, Failed, Note, Progress, Saved
 from gnnsna.experiment.identity import Run, code_digest
 from gnnsna.experiment.ledger import Failure, Ledger
 from gnnsna.experiment.options import RunOptions
-from gnnsna.experiment.problems import dataset_key, dataset_of, forget_loaded
+from gnnsna.experiment.setups import dataset_key, dataset_of, forget_loaded
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import KEPT_FILE, Store, flatten
 
@@ -24,16 +24,20 @@ if TYPE_CHECKING:
 
 @dataclass
 class Outcome:
+    """What became of a command's runs."""
+
     runs: list[Run]  # in the order of the specs
     skipped: int
     failures: dict[str, str] = field(default_factory=dict)  # by run id
 
     @property
     def finished(self) -> list[Run]:
+        """The runs that the store now holds."""
         return [run for run in self.runs if run.id not in self.failures]
 
 
 def say(text: str) -> None:
+    """Tell the user, above the progress bar."""
     tqdm.write(text, file=sys.stderr)
 
 
@@ -113,8 +117,9 @@ def _train(
 
         def listen(slot: int, event: Event) -> None:
             match event:
-                case Progress(runs=amount):
+                case Progress(runs=amount, text=text):
                     under_way[slot] = amount
+                    bar.set_postfix_str(text, refresh=False)
                 case Note(text=text):
                     tell(text)
                 # A resumed batch may hold runs that were stored already.
@@ -153,7 +158,7 @@ def _progress_bar(runs: int, quiet: bool) -> tqdm:
     return tqdm(
         total=runs,
         desc=f"0/{runs} runs",
-        bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]",
+        bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}{postfix}]",
         mininterval=0.1 if sys.stderr.isatty() else 30,  # a log file needs few lines
         maxinterval=60,
         miniters=0,

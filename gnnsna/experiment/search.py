@@ -22,6 +22,8 @@ Point = dict[str, Any]
 
 @dataclass(frozen=True)
 class Trial:
+    """One point of the search, and its score, of which higher is better."""
+
     number: int
     point: Point
     score: float | None  # None: a run failed

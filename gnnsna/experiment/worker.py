@@ -1,28 +1,30 @@
-"""Training one batch, from its checkpoint if it has one, and saving its runs."""
+"""Training one group, from its checkpoint if it has one, and saving its runs."""
 
 import json
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
+import torch
 
 from gnnsna.errors import InputError, describe, require
 from gnnsna.experiment.artifacts import write_artifacts
 from gnnsna.experiment.events import Event, Failed, Note, Progress, Reporter, Saved
-from gnnsna.experiment.identity import code_digest, versions
+from gnnsna.experiment.identity import Run, code_digest, model_code_digest, versions
 from gnnsna.experiment.machine import is_out_of_memory
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.plan import RunGroup
-from gnnsna.experiment.problems import problem_of
-from gnnsna.experiment.store import RunRecord, Store, write_run
-from gnnsna.scores.scale import Scale
+from gnnsna.experiment.setups import setup_of
+from gnnsna.experiment.store import KEPT_FILE, RunRecord, Store, write_run
+from gnnsna.experiment.threads import limited_to, threads_for
 from gnnsna.support.cache import replacing
-from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
+from gnnsna.training.checkpoint import DamagedCheckpoint, load_checkpoint, save_checkpoint
 from gnnsna.training.loop import Training
 from gnnsna.training.members import Member
-from gnnsna.training.results import results_of
+from gnnsna.training.results import RunResult, results_of
+from gnnsna.training.setup import Setup
 
 PROGRESS_SECONDS = 0.2
 
@@ -39,7 +41,7 @@ def _storing(store: Store) -> Iterator[None]:
         raise CannotStore(f"Cannot write to {store.root} ({error.strerror or error})") from error
 
 
-def work(batch: RunGroup, device: str, options: RunOptions, report: Reporter) -> None:
+def work(group: RunGroup, device: str, options: RunOptions, report: Reporter) -> None:
     """Reports each run as saved or failed. Only CannotStore is raised."""
     settled = set()
 
@@ -49,18 +51,18 @@ def work(batch: RunGroup, device: str, options: RunOptions, report: Reporter) ->
         report(event)
 
     try:
-        _train(batch, device, options, relay)
+        GroupJob(group, device, options, relay).run()
         return
     except CannotStore:
         raise
     except Exception as error:
         out_of_memory, shared = is_out_of_memory(error), isinstance(error, InputError)
         reason = "out of memory" if out_of_memory else describe(error)
-    # Outside the handler, whose traceback would hold the failed batch's tensors.
-    rest = RunGroup([run for run in batch.runs if run.id not in settled])
+    # Outside the handler, whose traceback would hold the failed group's tensors.
+    rest = RunGroup([run for run in group.runs if run.id not in settled])
     if not shared and rest.halves():  # until it fits, or the run at fault is alone
         if out_of_memory:
-            report(Note("Out of memory: training smaller batches."))
+            report(Note("Out of memory: training fewer runs at a time."))
         for half in rest.halves():
             work(half, device, options, report)
     else:
@@ -68,68 +70,127 @@ def work(batch: RunGroup, device: str, options: RunOptions, report: Reporter) ->
             report(Failed(run.id, reason))
 
 
-def _train(batch: RunGroup, device: str, options: RunOptions, report: Reporter) -> None:
-    started, store, first = time.perf_counter(), Store(options.output_dir), batch.runs[0]
-    problem = problem_of(first.spec, device)
-    require(
-        (problem.dataset.digest, code_digest(first.spec)) == (first.data, first.code),
-        "its data or code changed after the command started; run the command again.",
-    )
-    members = [Member(run.spec.seed, run.spec.loss) for run in batch.runs]
-    training = Training(problem, members, keep_embeddings=options.keep == "epochs")
-    checkpoint = batch.checkpoint(store, options.keep)
-    if not options.force and checkpoint.exists():
-        try:
-            load_checkpoint(training, checkpoint)
-            report(Note(f"Continuing {first.spec} from epoch {training.epoch}."))
-        except (FileNotFoundError, SafetensorError):  # just finished elsewhere, or copied in part
-            report(Note(f"Starting {first.spec} again: its checkpoint cannot be read."))
-    with closing(training.measuring):
-        _run_epochs(training, batch, store, options, report)
+class GroupJob:
+    """One attempt at a group's runs, on one device."""
 
-    seconds = (time.perf_counter() - started) / len(batch.runs)
-    for place, result in results_of(training):
-        run = batch.runs[place]
-        record = RunRecord(
-            id=run.id, key=run.spec.key, data=run.data, code=run.code,
-            settings=run.spec.to_dict(), scores=result.kept.scores, best_epoch=result.best_epoch,
-            epochs=result.epochs, lambdas=result.lambdas, facts=problem.facts, notes=result.notes,
-            versions=versions() | {"device": problem.device.type}, seconds=round(seconds, 3),
-            finished=round(time.time(), 3), files=run.spec.files,
-            score="auc" if run.spec.task["name"] == "link" else "accuracy",
-            scales={n: Scale(n) for n in (key.partition("/")[2] for key in result.kept.scores)},
-        )  # fmt: skip
-        with _storing(store), store.adding(run.id, replace=options.force) as folder:
+    def __init__(self, group: RunGroup, device: str, options: RunOptions, report: Reporter) -> None:
+        self.runs, self.device, self.options, self.report = group.runs, device, options, report
+        self.store = Store(options.output_dir)
+        self.keep = [self._files_to_keep(run) for run in self.runs]
+        self.checkpoint = group.checkpoint(self.store, "epochs" if "epochs" in self.keep else "")
+
+    def _files_to_keep(self, run: Run) -> str:
+        """A run that is trained again renews the files that it had, so that none is stale."""
+        for keep in ("epochs", "best"):
+            if self.options.keep == keep or (self.store.folder(run.id) / KEPT_FILE[keep]).exists():
+                return keep
+        return "none"
+
+    def run(self) -> None:
+        """Train, report each run that diverges, and save the others."""
+        started, first = time.perf_counter(), self.runs[0]
+        setup, cores = setup_of(first.spec, self.device), torch.get_num_threads()
+        require(
+            (setup.dataset.digest, code_digest(first.spec)) == (first.data, first.code),
+            "its data or code changed after the command started; run the command again.",
+        )
+        members = [Member(run.spec.seed, run.spec.loss) for run in self.runs]
+        with limited_to(self.options.threads or threads_for(setup, cores)):
+            training = Training(setup, members, "epochs" in self.keep, cores)
+            with closing(training.measuring):
+                self._resume(training)
+                self._run_epochs(training)
+            seconds = (time.perf_counter() - started) / len(self.runs)
+            for place, result in results_of(training):
+                self._save(place, setup, result, seconds)
+        self.store.remove_checkpoint(self.checkpoint)
+
+    def _resume(self, training: Training) -> None:
+        if self.checkpoint.exists() and not self.options.force:
+            name = self.runs[0].spec
+            try:
+                load_checkpoint(training, self.checkpoint)
+                self.report(Note(f"Continuing {name} from epoch {training.epoch}."))
+            except DamagedCheckpoint:
+                self.report(Note(f"Starting {name} again: its checkpoint cannot be read."))
+
+    def _run_epochs(self, training: Training) -> None:
+        saved = shown = time.perf_counter()
+        told = np.zeros(len(self.runs), bool)
+        state = training.selection.state
+        while True:
+            for place in np.flatnonzero(state["diverged"] & ~told).tolist():
+                told[place] = True
+                reason = f"its loss is not finite at epoch {state['last_epoch'][place]}"
+                self.report(Failed(self.runs[place].id, f"{reason}; try a lower train.lr."))
+            if training.finished:
+                return
+            training.run_epoch()
+            now = time.perf_counter()
+            if now - shown > PROGRESS_SECONDS:
+                shown = now
+                self.report(_progress(training))
+            if now - saved > self.options.checkpoint_seconds and not training.finished:
+                self._save_checkpoint(training, self.checkpoint)
+                saved = time.perf_counter()
+
+    def _save_checkpoint(self, training: Training, path: Path) -> None:
+        with _storing(self.store):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path.with_suffix(".json")) as listing:
+                listing.write_text(json.dumps([run.id for run in self.runs]))
+            save_checkpoint(training, path)
+
+    def _save(self, place: int, setup: Setup, result: RunResult, seconds: float) -> None:
+        run, store = self.runs[place], self.store
+        record = _record(run, setup, result, seconds)
+        # Training again for its files can end elsewhere, on other threads or another device.
+        replace = self.options.force or (store.has_whole(run.id) and self._differs(record))
+        with _storing(store), store.adding(run.id, replace=replace) as folder:
             write_run(folder, record, result.history)
-            if options.keep != "none":
-                write_artifacts(folder, str(run.spec), problem, result)
-        report(Saved(record))
-    store.remove_checkpoint(checkpoint)
+            if self.keep[place] != "none":
+                write_artifacts(folder, str(run.spec), setup, result, self.keep[place] == "epochs")
+        self.report(Saved(record))
+
+    def _differs(self, record: RunRecord) -> bool:
+        stored = self.store.record(record.id)
+        return repr((stored.scores, stored.best_epoch)) != repr((record.scores, record.best_epoch))
 
 
-def _run_epochs(
-    training: Training, batch: RunGroup, store: Store, options: RunOptions, report: Reporter
-) -> None:
-    saved = shown = time.perf_counter()
-    told = np.zeros(len(batch.runs), bool)
-    state = training.selection.state
-    while True:
-        for place in np.flatnonzero(state["diverged"] & ~told).tolist():
-            told[place] = True
-            reason = f"its loss is not finite at epoch {state['last_epoch'][place]}"
-            report(Failed(batch.runs[place].id, f"{reason}; try a lower train.lr."))
-        if training.finished:
-            return
-        training.run_epoch()
-        now = time.perf_counter()
-        if now - shown > PROGRESS_SECONDS:
-            shown = now
-            report(Progress(len(batch.runs) * training.epoch / training.problem.train.epochs))
-        if now - saved > options.checkpoint_seconds and not training.finished:
-            checkpoint = batch.checkpoint(store, options.keep)
-            with _storing(store):
-                checkpoint.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(checkpoint.with_suffix(".json")) as listing:
-                    listing.write_text(json.dumps([run.id for run in batch.runs]))
-                save_checkpoint(training, checkpoint)
-            saved = time.perf_counter()
+def _progress(training: Training) -> Progress:
+    """With the latest means over the runs that are still training."""
+    setup, running, values = training.setup, training.selection.running, training.log.values
+    done = np.where(running, training.epoch / setup.train.epochs, 1).sum()
+    if not values or not running.any():
+        return Progress(done)
+    text, score = f"loss {values['train/loss'][-1][running].mean():.3g}", setup.scoring.chosen
+    if scores := values.get(f"val/{score.name}"):
+        text += f", val {score.scale.title} {score.scale.show(scores[-1][running].mean())}"
+    return Progress(done, text)
+
+
+def _record(run: Run, setup: Setup, result: RunResult, seconds: float) -> RunRecord:
+    scoring = setup.scoring
+    return RunRecord(
+        id=run.id,
+        key=run.spec.key,
+        data=run.data,
+        code=run.code,
+        settings=run.spec.to_dict(),
+        scores=result.kept.scores,
+        best_epoch=result.best_epoch,
+        epochs=result.epochs,
+        lambdas=result.lambdas,
+        facts=setup.facts | {"constant_prediction": float(result.kept.is_constant)},
+        notes=result.notes,
+        versions=versions()
+        | {"device": setup.device.type, "model_code": model_code_digest(run.spec)},
+        seconds=round(seconds, 3),
+        finished=round(time.time(), 3),
+        score=scoring.chosen.name,
+        scales={name: score.scale for name, score in scoring.scores.items()},
+        constant_scores=scoring.of_constant,
+        measures=result.measures,
+        files=run.spec.files,
+        threads=torch.get_num_threads(),
+    )

@@ -1,44 +1,26 @@
-"""Terms that join the task's loss. Each compares or supervises the model's second view."""
+"""Terms that join the task's loss: the base class, and those on a second view of the graph."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
 
 import torch.nn.functional as F
 from torch import Tensor
 
-from gnnsna.errors import InputError, require
-from gnnsna.models.base import Output
-from gnnsna.support.imports import arguments_of, locate
+from gnnsna.errors import require
+from gnnsna.losses.step import Step
+from gnnsna.scores.base import Predicts
 
-
-@dataclass(frozen=True)
-class SecondView:
-    output: Output
-    task_loss: Callable[[], Tensor]
-
-
-@dataclass(frozen=True)
-class Step:
-    """One training pass. The outputs' rows begin with the `num_train` nodes of the task's loss."""
-
-    output: Output  # on G
-    num_train: int
-    view: SecondView | None = None
-
-    @property
-    def second(self) -> SecondView:
-        if self.view is None:
-            raise InputError("This loss needs a second graph; set loss.view=transitivity.")
-        return self.view
-
-    @property
-    def both_logits(self) -> tuple[Tensor, Tensor]:
-        return self.output.logits, self.second.output.logits
+__all__ = ["Consistency", "SimLoss", "Step", "Term", "TransLoss"]
 
 
 class Term:
-    all_nodes = False  # True: it needs the outputs of every node
+    """A loss that is added to the task's. A subclass is callable. The defaults are safe."""
+
+    all_nodes = True  # False: rows for the training targets suffice, which can be much cheaper
+    # False: runs train one at a time, and the generators of Python, NumPy and torch are seeded for
+    # each step. True promises that runs do not mix, and that all randomness is from `step.rng`.
+    batched = False
+    needs_logits_of: Collection[Predicts] = ()  # if given, other tasks are refused
+    needs_vectors = False  # True: a task with one output is refused
 
     def __call__(self, step: Step) -> Tensor:
         """A loss for each run, [R]."""
@@ -48,12 +30,16 @@ class Term:
 class TransLoss(Term):
     """The task's loss on G' (TransGNN's Eqs. 3 and 7)."""
 
+    all_nodes, batched = False, True
+
     def __call__(self, step: Step) -> Tensor:
         return step.second.task_loss()
 
 
 class SimLoss(Term):
     """The mean of 1 - cosine between the two outputs, on the training nodes."""
+
+    all_nodes, batched, needs_vectors = False, True, True
 
     def __call__(self, step: Step) -> Tensor:
         first, second = (logits[:, : step.num_train] for logits in step.both_logits)
@@ -63,7 +49,8 @@ class SimLoss(Term):
 class Consistency(Term):
     """The squared distance of both predictions from their sharpened mean, on all nodes."""
 
-    all_nodes = True
+    batched = True
+    needs_logits_of = (Predicts.CLASSES,)
 
     def __init__(self, temperature: float = 0.5) -> None:
         require(temperature > 0, f"loss.temperature={temperature}: use a number above 0.")
@@ -74,10 +61,3 @@ class Consistency(Term):
         first, second = (logits.mT.contiguous().softmax(1) for logits in step.both_logits)
         target = ((first + second).detach().log() / self.temperature).softmax(1)
         return ((first - target).square() + (second - target).square()).sum(1).mean(1) / 2
-
-
-def build_terms(configs: Mapping[str, Mapping[str, Any]]) -> dict[str, tuple[float, Term]]:
-    return {
-        name: (config["weight"], locate(config["_target_"])(**arguments_of(config, "weight")))
-        for name, config in configs.items()
-    }

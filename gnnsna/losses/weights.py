@@ -19,6 +19,7 @@ class SimplexWeights(nn.Module):
         self.shift = nn.Parameter(torch.zeros_like(start)) if learnable else None
 
     def forward(self) -> Tensor:
+        """The present weights, in the shape of `start`."""
         if self.shift is None:
             return self.start
         logits = self.start.log() + self.shift

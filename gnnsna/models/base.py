@@ -19,6 +19,8 @@ MAX_WIDTH = 65_536
 
 
 class Output(NamedTuple):
+    """One pass of R runs, with a row for each prepared node."""
+
     logits: Tensor  # [R, nodes, outputs]
     embeddings: Tensor  # [R, nodes, width]: the last hidden layer after its activation
     projections: Sequence[Tensor] = ()  # work that the next training pass may reuse
@@ -33,6 +35,7 @@ class Init:
     seeds: Sequence[int]
 
     def uniform(self, name: str, bound: float, *shape: int) -> nn.Parameter:
+        """[R, *shape] within ±`bound`. A run's values depend on its seed and `name` alone."""
         values = torch.empty(len(self.seeds), *shape)
         for row, seed in zip(values, self.seeds, strict=True):
             generator = torch.Generator().manual_seed(derive_seed(seed, "init", name))
@@ -40,9 +43,11 @@ class Init:
         return nn.Parameter(values)
 
     def constant(self, value: float, *shape: int) -> nn.Parameter:
+        """[R, *shape], filled with `value`."""
         return nn.Parameter(torch.full((len(self.seeds), *shape), value))
 
     def glorot(self, name: str, rows: int, columns: int) -> nn.Parameter:
+        """A weight [R, rows, columns], drawn as Glorot and Bengio do."""
         return self.uniform(name, math.sqrt(6 / (rows + columns)), rows, columns)
 
     def linear(self, name: str, inputs: int, outputs: int) -> tuple[nn.Parameter, nn.Parameter]:
@@ -51,6 +56,7 @@ class Init:
         return self.uniform(name, bound, inputs, outputs), self.bias(name, inputs, outputs)
 
     def bias(self, name: str, inputs: int, outputs: int) -> nn.Parameter:
+        """A bias [R, 1, outputs], drawn as by nn.Linear."""
         return self.uniform(f"{name} bias", inputs**-0.5, 1, outputs)
 
 
@@ -63,7 +69,7 @@ class Model(nn.Module):
     batched = True  # False: one run at a time
     signed_embeddings = False  # True: cosines can be negative, so the share clipped is logged
     reuses_evaluation = False  # True: `forward` can start from `earlier.projections`
-    floats_per_node: int  # of one run's activations, for sizing batches
+    floats_per_node: int  # of one run's activations, for sizing groups
     floats_per_arc = 0
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Any:
@@ -107,6 +113,7 @@ def _hint(value: object) -> str:
 
 
 def check_sizes(**sizes: object) -> None:
+    """Refuse a model's argument, given by its name, that is no whole number from 1 up."""
     for key, value in sizes.items():
         valid = type(value) is int and 1 <= value <= MAX_WIDTH
         require(
@@ -115,6 +122,7 @@ def check_sizes(**sizes: object) -> None:
 
 
 def check_rates(**rates: object) -> None:
+    """Refuse a dropout rate, given by its name, that is not from 0 up to 1."""
     for key, value in rates.items():
         valid = isinstance(value, int | float) and 0 <= value < 1
         require(valid, f"model.{key}={value}: use a number from 0 up to, but not, 1{_hint(value)}.")

@@ -10,6 +10,7 @@ from gnnsna.support.imports import arguments_of, locate
 
 
 def build_model(config: Mapping[str, Any], init: Init) -> Model:
+    """`config` is a file of conf/model as a plain dict. A plain torch module is wrapped."""
     target = locate(config["_target_"])
     arguments = arguments_of(config, "embedding")
     try:

@@ -14,6 +14,8 @@ from gnnsna.sparse.receptive import receptive_field
 
 @dataclass(frozen=True)
 class PreparedLayers:
+    """Each layer's propagation, over the receptive field of `num_nodes` nodes."""
+
     num_nodes: int
     hidden_ids: Tensor
     first: list[Matrix]  # ends with the features, unless they are under dropout
@@ -41,6 +43,7 @@ class SGC(Model):
         self.output_weight, self.output_bias = self.layer(init, "output", hidden, init.num_outputs)
 
     def layer(self, init: Init, name: str, inputs: int, outputs: int) -> tuple[Tensor, Tensor]:
+        """A layer's starting weight [R, inputs, outputs] and bias [R, 1, outputs]."""
         return init.linear(name, inputs, outputs)
 
     def parameter_groups(self) -> dict[str, list[Tensor]]:

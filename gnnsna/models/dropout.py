@@ -96,9 +96,11 @@ class DropoutRng:
     seeds: Sequence[int]
     epoch: int
     view: int = 0
+    step: int = 0  # within the epoch
 
     def keys(self, purpose: str) -> list[int]:
         """A 32-bit seed for each run. `purpose` tells the draws of one pass apart."""
+        purpose = f"{purpose} at step {self.step}" if self.step else purpose
         return [derive_seed(seed, self.epoch, self.view, purpose) for seed in self.seeds]
 
     def mask(self, purpose: str, ids: Tensor, rate: float) -> Mask:

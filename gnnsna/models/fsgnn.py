@@ -18,6 +18,8 @@ from gnnsna.sparse.receptive import receptive_field
 
 @dataclass(frozen=True)
 class PreparedBranches:
+    """For each branch, the factors of its propagated features, in the rows of the nodes `ids`."""
+
     ids: Tensor
     branches: list[list[Matrix]]
 

@@ -70,6 +70,8 @@ class GATv2Layer(nn.Module):
 
 @dataclass(frozen=True)
 class PreparedAttention:
+    """Each layer's edges, and the features of the first layer's sources and targets."""
+
     source_features: FeatureRows
     hidden_features: FeatureRows
     hidden_ids: Tensor
@@ -134,4 +136,6 @@ class GAT(Model):
 
 
 class GATv2(GAT):
+    """The same, with attention that is scored after the non-linearity (Brody et al., 2022)."""
+
     layer = GATv2Layer

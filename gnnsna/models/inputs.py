@@ -17,11 +17,14 @@ Features: TypeAlias = np.ndarray | sp.csr_array
 DENSE_ABOVE = 0.4  # the share of non-zeros at which a dense product overtakes a sparse one
 
 
-def model_features(features: Features, row_normalize: bool) -> Features:
-    """Features in their faster form, each row optionally divided by its sum."""
-    if row_normalize:
-        sums = np.asarray(abs(features).sum(1))
-        features = sp.diags_array(1 / np.where(sums > 0, sums, 1)) @ features
+def row_normalized(features: Features) -> Features:
+    """Features [N, F] with each row divided by its sum."""
+    sums = np.asarray(abs(features).sum(1))
+    return sp.diags_array(1 / np.where(sums > 0, sums, 1)) @ features
+
+
+def in_faster_form(features: Features) -> Features:
+    """Features [N, F] in float32: dense or CSR, whichever multiplies faster."""
     nonzero = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
     if nonzero > DENSE_ABOVE * features.shape[0] * features.shape[1]:
         return dense(features).astype(np.float32, copy=False)
@@ -29,6 +32,7 @@ def model_features(features: Features, row_normalize: bool) -> Features:
 
 
 def dense(features: Features) -> np.ndarray:
+    """Features [N, F] as an array."""
     return features if isinstance(features, np.ndarray) else features.toarray()
 
 
@@ -43,10 +47,12 @@ def symmetric_scaling(adjacency: sp.csr_array, empty_row_scale: float) -> sp.csr
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """A graph and its features [N, F], from which a model prepares what it needs on `device`."""
+
     graph: Graph
     features: Features
     device: torch.device
-    published: bool = False
+    published: bool = False  # see `Dataset.published`
 
     @cached_property
     def with_self_loops(self) -> sp.csr_array:
@@ -61,12 +67,15 @@ class Inputs:
 
     @cached_property
     def gcn_adjacency(self) -> sp.csr_array:
+        """D^-1/2 (A + I) D^-1/2, with rows as targets."""
         return symmetric_scaling(self.with_self_loops, empty_row_scale=0)
 
     def sparse(self, blocks: list[sp.csr_array]) -> list[Matrix]:
+        """Constant matrices on the device."""
         return [SparseMatrix(block, self.device) for block in blocks]
 
     def ids(self, nodes: np.ndarray) -> Tensor:
+        """Node ids, of any shape, on the device."""
         return torch.from_numpy(nodes).to(self.device, torch.int64)
 
     def propagated(self, blocks: list[sp.csr_array], sources: np.ndarray) -> list[Matrix]:
@@ -94,6 +103,7 @@ class FeatureRows:
             self.ids, self.width = inputs.ids(entries), 1
 
     def dropped(self, rng: DropoutRng | None, rate: float) -> Matrix:
+        """The rows as a matrix for each run, or unchanged without `rng`."""
         if rng is None or not rate:
             return self.matrix
         factors = rng.dropout("features", self.ids, self.width, rate)

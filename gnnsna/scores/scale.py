@@ -21,5 +21,5 @@ class Scale:
     def show(self, value: float, digits: int = 1) -> str:
         """A value or a difference as text: in percent with `digits` decimals, or as it is."""
         if self.percent:
-            return f"{100 * value:.{digits}f}"
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{digits + 3}g}"
+            return f"{100 * value:z.{digits}f}"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 12):z.{digits + 3}g}"

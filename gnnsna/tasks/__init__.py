@@ -1,1 +1,1 @@
-"""What is learned: the loss, the validation figures and the final scores."""
+"""What is learned: the batches, the readout, the loss and the scores."""

@@ -1,39 +1,128 @@
 """What the training loop asks of a task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from gnnsna.datasets.dataset import Dataset, Features
+from gnnsna.errors import InputError
 from gnnsna.graph import Graph
 from gnnsna.models.dropout import DropoutRng
+from gnnsna.models.inputs import Inputs
+from gnnsna.scores.base import Predicts, Score
+from gnnsna.tasks.batch import Batch
 
-# Outputs [R, len(train_nodes), C] -> a loss for each run.
-Loss = Callable[[Tensor, DropoutRng | None], Tensor]
+
+@dataclass(frozen=True)
+class TaskData:
+    """What a task is made from. `features_for` gives the model's features [N, F] on a graph."""
+
+    dataset: Dataset
+    split: int
+    device: torch.device
+    features_for: Callable[[Graph], Features]
+    follows_papers: bool = False  # True on the two papers' datasets
 
 
 class Task:
-    graph: Graph  # all that training may see: the model, G^e and G' come from it
-    test_graph: Graph | None = None  # where the test differs from training
-    num_outputs: int
-    has_classes = False  # True: the outputs are the classes' logits
-    train_nodes: np.ndarray  # whose outputs the loss needs
-    val_nodes: np.ndarray  # whose outputs validation needs
-    scope_nodes: dict[str, np.ndarray]  # a scope that is absent here is the whole graph
-    train_labels: np.ndarray | None = None  # [N], -1 off the training nodes
-    facts: dict[str, float]
+    """Owns the batches, the readout, the loss and the scores. A part is "train", "val" or "test".
 
-    def loss_on(self, graph: Graph) -> Loss:
-        """The training loss of outputs that were computed on `graph`."""
+    A subclass takes a `TaskData` and the keys of its file in conf/task. R is the number of runs
+    that train together. No test label may be read before `truth("test")` is called.
+    """
+
+    predicts: Predicts
+    num_outputs: int  # of the model, for each node
+    scores: Sequence[Score]  # all are stored for the kept epoch, and the first is logged each epoch
+    outputs_are_predictions = True  # False: the model's outputs are embeddings, read out later
+    test_graph: Graph | None = None  # where the test differs from training
+    train_labels: np.ndarray | None = None  # classes [N], with -1 off the training nodes
+
+    def __init__(self, data: TaskData, graph: Graph) -> None:
+        """`graph` is all that training may see: the model, G^e and G' come from it."""
+        self.data, self.graph = data, graph
+        self.scope_nodes: dict[str, np.ndarray] = {}  # a scope that is absent is the whole graph
+        self.facts: dict[str, float] = {}  # "num_train", "num_val" and "num_test"
+        self.notes: list[str] = []
+        self._batches: dict[str, Batch] = {}
+
+    @classmethod
+    def unsupervised(cls) -> "type[Task]":
+        """The form of this task that `loss.unsupervised=true` asks for."""
+        raise InputError(
+            f"loss.unsupervised=true cannot be scored on {cls.predicts.value}; use it with "
+            "task=node, or leave it out."
+        )
+
+    @property
+    def default_score(self) -> Score:
+        """What `train.score=auto` means."""
+        return self.scores[0]
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """The training graph with its features, on the device."""
+        features = self.data.features_for(self.graph)
+        return Inputs(self.graph, features, self.data.device, self.data.dataset.published)
+
+    @cached_property
+    def everyone(self) -> Batch:
+        """A batch with a row for each node, in the dataset's order, and no targets."""
+        return Batch(self.inputs, np.arange(self.graph.num_nodes), 0)
+
+    def training_batches(self, epoch: int) -> Iterable[Batch]:
+        """A batch for each step of an epoch. In full-batch training it is the same one."""
+        return [self.batch("train")]
+
+    def batch(self, part: str) -> Batch:
+        """All of a part's targets as one batch, which is made once."""
+        if part not in self._batches:
+            self._batches[part] = self.make_batch(part)
+        return self._batches[part]
+
+    def make_batch(self, part: str) -> Batch:
+        """All of a part's targets as one batch on `self.inputs`."""
         raise NotImplementedError
 
-    def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
+    def readout(self, outputs: Tensor, batch: Batch) -> Tensor:
+        """What the loss takes, from the target rows' outputs [R, num_targets, num_outputs]."""
+        return outputs
+
+    def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
+        """One for each run, [R]. `rng` is None in validation, which must draw nothing afresh."""
+        raise NotImplementedError
+
+    def decode(self, readout: np.ndarray) -> np.ndarray:
+        """One run's readout as the predictions that scores take: see `Predicts`."""
+        return readout
+
+    def predict(self, outputs: Tensor, part: str) -> np.ndarray:
+        """One run's predictions for a part, from its outputs of all nodes [1, N, num_outputs]."""
+        batch = self.batch(part)
+        rows = self.inputs.ids(batch.node_ids[: batch.num_targets])
+        return self.decode(self.readout(outputs[:, rows], batch)[0].numpy(force=True))
+
+    def truth(self, part: str) -> np.ndarray:
+        """What scores compare a part's predictions with."""
+        raise NotImplementedError
+
+    def constant_prediction(self) -> np.ndarray:
+        """The one row of predictions that fits the training targets best."""
+        raise NotImplementedError
+
+    def is_constant(self, predictions: np.ndarray) -> bool:
+        """Whether these predictions say the same of every target."""
+        return bool(np.allclose(predictions, predictions[0], rtol=1e-4, atol=0))
+
+    def node_columns(self, outputs: Tensor) -> dict[str, Iterable[Any]]:
+        """Columns [N] for a kept run's nodes.csv, from its outputs [1, N, num_outputs]."""
         return {}
 
-    def validate(self, outputs: Tensor) -> dict[str, Tensor]:
-        """The "loss" and any other figure, each [R], from outputs [R, len(val_nodes), C]."""
-        raise NotImplementedError
-
-    def score(self, outputs: np.ndarray, part: str) -> dict[str, float]:
-        """One run's scores on "val" or "test", from outputs [N, C]."""
-        raise NotImplementedError
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Further arrays for a kept run's folder, by file name."""
+        return {}

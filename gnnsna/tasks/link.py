@@ -1,16 +1,20 @@
 """Link prediction with a graph autoencoder: the model encodes, and a dot product decodes."""
 
+from functools import lru_cache, partial
+
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gnnsna.datasets.dataset import Dataset
 from gnnsna.errors import require
 from gnnsna.graph import Graph
+from gnnsna.models.dropout import DropoutRng
+from gnnsna.scores.base import Predicts
+from gnnsna.scores.ranking import AUC, AveragePrecision
 from gnnsna.sparse.pairs import pair_dots
 from gnnsna.support.randomness import derive_seed
-from gnnsna.tasks.base import Loss, Task
+from gnnsna.tasks.base import Task, TaskData
+from gnnsna.tasks.batch import Batch
 from gnnsna.tasks.neighbours import NeighbourLoss
 
 CODE_WIDTH = 16
@@ -33,46 +37,63 @@ def sample_non_edges(simple: Graph, count: int, generator: np.random.Generator) 
 
 
 class LinkPrediction(Task):
-    """85% of the edges train. The others, in either direction, are in no graph that is used."""
+    """85% of the edges train. The others, in either direction, are in no graph that is used.
 
-    def __init__(self, dataset: Dataset, split: int, device: torch.device) -> None:
-        edges = dataset.graph.simple
+    A held-out part's targets are its pairs [2, P]: its edges, then as many non-edges. Training has
+    no targets, since it draws new non-edges at each step.
+    """
+
+    predicts = Predicts.LINKS
+    num_outputs = CODE_WIDTH
+    outputs_are_predictions = False
+    scores = (AUC(), AveragePrecision())
+
+    def __init__(self, data: TaskData) -> None:
+        dataset, edges = data.dataset, data.dataset.graph.simple
         require(dataset.clean_graph is None, "Edge noise is for task=node; leave it at 0.")
         require(
             edges.num_arcs >= FEWEST_EDGES,
             f"task=link needs {FEWEST_EDGES} edges, and {dataset.name} has {edges.num_arcs}.",
         )
-        generator = np.random.default_rng(derive_seed(split, "link split"))
+        generator = np.random.default_rng(derive_seed(data.split, "link split"))
         ends = np.cumsum([int(share * edges.num_arcs) for share in HELD_OUT.values()])
         *held_out, train = np.split(generator.permutation(edges.num_arcs), ends)
         non_edges = np.split(sample_non_edges(edges, ends[-1], generator), ends[:-1], axis=1)
-        # For each part: its edges, then as many non-edges.
+        super().__init__(data, edges.select(train).undirected())
         self.pairs = {
             part: np.hstack([edges.arcs[:, chosen], absent])
             for part, chosen, absent in zip(HELD_OUT, held_out, non_edges, strict=True)
         }
-        self.device, self.graph = device, edges.select(train).undirected()
-        self.num_outputs = CODE_WIDTH
-        self.train_nodes = self.val_nodes = np.arange(dataset.num_nodes)
-        self.scope_nodes = {}
         self.facts = {"num_train": len(train)}
         self.facts |= {f"num_{part}": pairs.shape[1] // 2 for part, pairs in self.pairs.items()}
-        self._val_pairs = torch.from_numpy(self.pairs["val"]).to(device)
+        make = partial(NeighbourLoss, device=data.device, negatives=1, degree_power=0)
+        self._loss_on = lru_cache(maxsize=2)(make)  # for G, and for a second view
 
-    def loss_on(self, graph: Graph) -> Loss:
-        return NeighbourLoss(graph, self.device, negatives=1, degree_power=0)
+    @classmethod
+    def unsupervised(cls) -> type[Task]:
+        return cls
 
-    def validate(self, outputs: Tensor) -> dict[str, Tensor]:
-        edges, non_edges = pair_dots(outputs, *self._val_pairs).chunk(2, dim=1)
-        return {"loss": -(F.logsigmoid(edges) + F.logsigmoid(-non_edges)).mean(1)}
+    def make_batch(self, part: str) -> Batch:
+        nodes = np.arange(self.graph.num_nodes)
+        if part == "train":
+            return Batch(self.inputs, nodes, len(nodes))
+        pairs = self.inputs.ids(self.pairs[part])
+        return Batch(self.inputs, nodes, len(nodes), pairs, self.truth(part))
 
-    def score(self, outputs: np.ndarray, part: str) -> dict[str, float]:
-        from sklearn.metrics import average_precision_score, roc_auc_score  # slow to import
+    def readout(self, outputs: Tensor, batch: Batch) -> Tensor:
+        return outputs if batch.targets is None else pair_dots(outputs, *batch.targets)[..., None]
 
-        first, second = self.pairs[part]
-        dots = (outputs[first] * outputs[second]).sum(1)
-        truth = np.arange(len(dots)) < len(dots) // 2
-        return {
-            "auc": float(roc_auc_score(truth, dots)),
-            "average_precision": float(average_precision_score(truth, dots)),
-        }
+    def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
+        if batch.targets is None:
+            return self._loss_on(batch.graph)(readout, rng)
+        edges, non_edges = readout[..., 0].chunk(2, dim=1)
+        return -(F.logsigmoid(edges) + F.logsigmoid(-non_edges)).mean(1)
+
+    def truth(self, part: str) -> np.ndarray:
+        return np.repeat([[1], [0]], self.pairs[part].shape[1] // 2, axis=0)
+
+    def constant_prediction(self) -> np.ndarray:
+        return np.zeros(1)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"arcs.npy": self.graph.arcs}

@@ -14,7 +14,11 @@ from gnnsna.support.transfer import send
 
 
 class NeighbourLoss:
-    """The mean over arcs of -log s(z_u . z_v) - sum over negatives n of log s(-z_u . z_n)."""
+    """The mean over arcs of -log s(z_u . z_v) - sum over negatives n of log s(-z_u . z_n).
+
+    Each arc of `graph`, taken as undirected, gets `negatives` nodes, drawn in proportion to
+    degree ** `degree_power`.
+    """
 
     def __init__(
         self, graph: Graph, device: torch.device, negatives: int, degree_power: float
@@ -39,7 +43,7 @@ class NeighbourLoss:
         return send(self.draw(DropoutRng([0], epoch=0)), self.arcs.device)
 
     def __call__(self, z: Tensor, rng: DropoutRng | None) -> Tensor:
-        """Without `rng`, the negatives are the same at every call and for every run."""
+        """[R] from z [R, N, D]. Without `rng`, every call and run has the same negatives."""
         sources, targets = self.arcs
         if not len(sources):
             return z.sum((1, 2)) * 0

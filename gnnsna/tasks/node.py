@@ -1,108 +1,117 @@
 """Node classification, supervised or scored by a linear probe."""
 
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import Any
+
 import numpy as np
-import torch
 from torch import Tensor
 
-from gnnsna.datasets.dataset import UNLABELLED, Dataset
+from gnnsna.datasets.dataset import UNLABELLED
 from gnnsna.errors import require
-from gnnsna.graph import Graph
-from gnnsna.tasks.base import Loss, Task
+from gnnsna.models.dropout import DropoutRng
+from gnnsna.scores.base import Predicts, Score
+from gnnsna.scores.decisions import (
+    Accuracy,
+    BalancedAccuracy,
+    MacroF1,
+    Precision,
+    Recall,
+    WeightedF1,
+)
+from gnnsna.scores.ranking import AUC, AveragePrecision
+from gnnsna.tasks.base import Task, TaskData
+from gnnsna.tasks.batch import Batch
 from gnnsna.tasks.neighbours import NeighbourLoss
+from gnnsna.tasks.node_level import NodeLevelTask, class_weights_of
 
 UNSUPERVISED_WIDTH = 32
+IMPOSSIBLE = -1e4  # the logit of a class that no training node has
 
 
-def classification_scores(truth: np.ndarray, guess: np.ndarray, classes: int) -> dict[str, float]:
-    """Precision and recall are macro averages over all classes, with 0 for an absent one."""
-    hits, actual, guessed = (
-        np.bincount(labels, minlength=classes) for labels in (truth[truth == guess], truth, guess)
-    )
-    f1 = 2 * hits / np.maximum(actual + guessed, 1)
-    return {
-        "accuracy": float(hits.sum() / len(truth)),
-        "precision": float((hits / np.maximum(guessed, 1)).mean()),
-        "recall": float((hits / np.maximum(actual, 1)).mean()),
-        "weighted_f1": float(f1 @ actual / len(truth)),
-    }
+class NodeClassification(NodeLevelTask):
+    """Cross-entropy on one class for each node.
 
+    `class_weights` is None, "balanced" (each class weighs the same in all), or a list.
+    """
 
-def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    # Classes go on the middle axis: softmax along a short last axis is slow on a CPU.
-    log_shares = logits.mT.contiguous().log_softmax(1)
-    return -log_shares.gather(1, labels.expand(len(logits), 1, -1)).mean((1, 2))
+    predicts = Predicts.CLASSES
 
-
-def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
-    return (logits.max(2).indices == labels).float().mean(1)
-
-
-class NodeClassification(Task):
-    has_classes = True
-
-    def __init__(self, dataset: Dataset, split: int, device: torch.device) -> None:
-        self.dataset, self.device = dataset, device
-        self.parts: dict[str, np.ndarray] = vars(dataset.split(split))
-        for part, nodes in self.parts.items():
-            require(len(nodes), f"Split {split} of {dataset.name} has no {part} nodes; add some.")
-        self.graph, self.test_graph = dataset.graph, dataset.clean_graph
+    def __init__(self, data: TaskData, class_weights: Any = None) -> None:
+        dataset = data.dataset
+        dataset.require_classes()
+        super().__init__(data, dataset.labels)
         self.num_outputs = dataset.num_classes
-        self.train_nodes, self.val_nodes = self.parts["train"], self.parts["val"]
-        self.scope_nodes = {"train": self.train_nodes, "val": self.val_nodes}
         self.train_labels = np.full(dataset.num_nodes, UNLABELLED)
-        self.train_labels[self.train_nodes] = dataset.labels[self.train_nodes]
-        self.facts = {f"num_{part}": len(nodes) for part, nodes in self.parts.items()}
-        self._train_truth, self._val_truth = (
-            torch.from_numpy(dataset.labels[nodes]).to(device)
-            for nodes in (self.train_nodes, self.val_nodes)
-        )
+        self.train_labels[self.parts["train"]] = self.truth("train")
+        self.class_sizes = np.bincount(self.truth("train"), minlength=dataset.num_classes)
+        balanced = self.class_sizes.mean() / np.maximum(self.class_sizes, 1)
+        self.class_weights = class_weights_of(class_weights, balanced, data.device)
+        self.scores = [Accuracy(), Precision(), Recall(), WeightedF1()]
+        self.scores += [BalancedAccuracy(), MacroF1()]
+        if dataset.num_classes == 2:
+            self.scores += [AUC(), AveragePrecision()]
 
-    def loss_on(self, graph: Graph) -> Loss:
-        return lambda logits, _rng: cross_entropy(logits, self._train_truth)
+    @classmethod
+    def unsupervised(cls) -> type[Task]:
+        return ProbedEmbedding
 
-    def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
-        return {"accuracy": accuracy(outputs, self._train_truth)}
+    @property
+    def default_score(self) -> Score:
+        """With two classes, accuracy rewards a model that only ever predicts the larger."""
+        is_binary = self.data.dataset.num_classes == len(np.unique(self.truth("val"))) == 2
+        return AUC() if is_binary and not self.data.follows_papers else Accuracy()
 
-    def validate(self, outputs: Tensor) -> dict[str, Tensor]:
-        truth = self._val_truth
-        return {"loss": cross_entropy(outputs, truth), "accuracy": accuracy(outputs, truth)}
+    def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
+        assert batch.targets is not None
+        # Classes go on the middle axis: softmax along a short last axis is slow on a CPU.
+        log_shares = readout.mT.contiguous().log_softmax(1)
+        of_the_label = log_shares.gather(1, batch.targets.expand(len(readout), 1, -1))
+        if self.class_weights is not None:
+            weights = self.class_weights[batch.targets]
+            of_the_label = of_the_label * (weights / weights.mean())
+        return -of_the_label.mean((1, 2))
 
-    def predict(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs.argmax(1)
+    def constant_prediction(self) -> np.ndarray:
+        return np.log1p(self.class_sizes)
 
-    def score(self, outputs: np.ndarray, part: str) -> dict[str, float]:
-        nodes = self.parts[part]
-        guess = self.predict(outputs)[nodes]
-        return classification_scores(self.dataset.labels[nodes], guess, self.dataset.num_classes)
+    def is_constant(self, predictions: np.ndarray) -> bool:
+        return len(np.unique(predictions.argmax(1))) == 1
+
+    def label_columns(self, predictions: np.ndarray) -> dict[str, Iterable[Any]]:
+        names = np.array([*self.data.dataset.class_names, ""], object)  # -1 is unlabelled
+        return {"label": names[self.targets], "predicted": names[predictions.argmax(1)]}
 
 
 class ProbedEmbedding(NodeClassification):
     """TransGNN's Eq. 6. No label is used until the probe, which sees the training nodes'."""
 
-    has_classes = False
+    outputs_are_predictions = False
 
-    def __init__(self, dataset: Dataset, split: int, device: torch.device) -> None:
-        super().__init__(dataset, split, device)
+    def __init__(self, data: TaskData, class_weights: Any = None) -> None:
+        require(class_weights is None, "task.class_weights is not for loss.unsupervised=true.")
+        super().__init__(data)
         self.num_outputs = UNSUPERVISED_WIDTH
-        self.train_nodes = self.val_nodes = np.arange(dataset.num_nodes)
-        self._val_loss = self.loss_on(self.graph)
+        make = partial(NeighbourLoss, device=data.device, negatives=5, degree_power=0.75)
+        self._loss_on = lru_cache(maxsize=2)(make)  # for G, and for a second view
 
-    def loss_on(self, graph: Graph) -> Loss:
-        loss = NeighbourLoss(graph, self.device, negatives=5, degree_power=0.75)
+    def make_batch(self, part: str) -> Batch:
+        return Batch(self.inputs, np.arange(self.graph.num_nodes), self.graph.num_nodes)
+
+    def readout(self, outputs: Tensor, batch: Batch) -> Tensor:
         # Uncentred, the negatives first shrink the outputs' mean, by switching every ReLU off.
-        return lambda z, rng: loss(z - z.mean(1, keepdim=True), rng)
+        return outputs - outputs.mean(1, keepdim=True)
 
-    def train_metrics(self, outputs: Tensor) -> dict[str, Tensor]:
-        return {}
+    def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
+        return self._loss_on(batch.graph)(readout, rng)
 
-    def validate(self, outputs: Tensor) -> dict[str, Tensor]:
-        """The loss without dropout, on negatives that never change."""
-        return {"loss": self._val_loss(outputs, None)}
-
-    def predict(self, outputs: np.ndarray) -> np.ndarray:
+    def predict_all(self, outputs: Tensor) -> np.ndarray:
         from sklearn.linear_model import LogisticRegression  # slow to import
         from sklearn.preprocessing import scale
 
-        nodes, outputs = self.parts["train"], scale(outputs.astype(np.float64))
-        probe = LogisticRegression(max_iter=1000).fit(outputs[nodes], self.dataset.labels[nodes])
-        return probe.predict(outputs)
+        x = scale(outputs[0].numpy(force=True).astype(np.float64))
+        probe = LogisticRegression(max_iter=1000).fit(x[self.parts["train"]], self.truth("train"))
+        logits = np.full((len(x), self.data.dataset.num_classes), IMPOSSIBLE)
+        with np.errstate(divide="ignore"):
+            logits[:, probe.classes_] = np.maximum(probe.predict_log_proba(x), IMPOSSIBLE)
+        return logits

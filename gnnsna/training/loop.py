@@ -1,4 +1,4 @@
-"""The one loop. A batch trains T trajectories, which serve one or more runs each."""
+"""The one loop. It trains a group's T trajectories, which serve one or more of its M runs each."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,185 +8,158 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnsna.losses.terms import SecondView, Step
-from gnnsna.losses.weights import LEARNING_RATE, SimplexWeights, combine
+from gnnsna.losses.step import Step
 from gnnsna.models.base import Output
 from gnnsna.models.dropout import DropoutRng
-from gnnsna.settings import MEASURE_OF_LOSS, MEASURES
-from gnnsna.support.transfer import fetch, send
-from gnnsna.training.adam import Adam, rates_of
-from gnnsna.training.measuring import Measuring, Row
-from gnnsna.training.members import Member, measures_by_scope
-from gnnsna.training.problem import Problem
+from gnnsna.support.transfer import fetch
+from gnnsna.tasks.batch import Batch
+from gnnsna.training.history import GroupLog, Row
+from gnnsna.training.measuring import Measuring
+from gnnsna.training.members import Member, trajectories_of
+from gnnsna.training.objective import GroupObjective
+from gnnsna.training.optimizer import lr_factor, optimizer_for
 from gnnsna.training.selection import Selection, StateDict
+from gnnsna.training.setup import Setup
 
-LAMBDA_NAMES = [f"lambda/{name}" for name in ("task", *MEASURE_OF_LOSS)]
+Pending = Callable[[], Row]  # waits for metrics [T] that a GPU or another thread is computing
 
 
 @dataclass(frozen=True)
-class Epoch:
-    """One that is trained. Its figures may still be on their way: the functions wait for them."""
+class TrainedEpoch:
+    """An epoch whose steps are taken, and whose metrics may still be on their way."""
 
     number: int
-    weights: Tensor  # of the objective
-    names: list[str]
-    figures: Callable[[], np.ndarray]  # [names, T]
-    measures: Callable[[], Row]
-    snapshot: Callable[[int], StateDict]
+    steps: list[tuple[int, Pending]]  # each step's number of targets, and its metrics
+    validation: Pending
+    measures: Pending
+    snapshot: Callable[[int], StateDict]  # one trajectory's parameters after this epoch
     embeddings: Callable[[], np.ndarray] | None
 
 
-def _storage(tensor: Tensor) -> int | None:
-    return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else None
-
-
 class Training:
+    """One group's model, optimiser and log. Call `run_epoch` until it is `finished`.
+
+    `keep_embeddings` keeps those of all nodes after every epoch. `cores` may measure beside the
+    training; by default they are as many as torch's threads.
+    """
+
     def __init__(
-        self, problem: Problem, members: Sequence[Member], keep_embeddings: bool = False
+        self,
+        setup: Setup,
+        members: Sequence[Member],
+        keep_embeddings: bool = False,
+        cores: int | None = None,
     ) -> None:
-        self.problem, self.members = problem, members
-        keys = [member.trajectory for member in members]
-        distinct = list(dict.fromkeys(keys))
-        self.trajectory_of = np.array([distinct.index(key) for key in keys])
-        self.leaders = torch.tensor([keys.index(key) for key in distinct])
-        seeds = [members[leader].seed for leader in self.leaders.tolist()]
-        self.seeds, self.model = problem.run_seeds(seeds), problem.new_model(seeds)
+        self.setup, self.task, self.members = setup, setup.task, members
+        trajectory_of, leaders = trajectories_of(members)
+        self.trajectory_of = np.array(trajectory_of)
+        seeds = [members[leader].seed for leader in leaders]
+        self.seeds, self.model = setup.run_seeds(seeds), setup.new_model(seeds)
+        self.optimizer = optimizer_for(self.model, setup.train)
+        self.objective = GroupObjective(setup, members)
+        self.selection = Selection(self.trajectory_of, setup.train, setup.scoring)
+        self.measuring = Measuring(setup, members, cores or torch.get_num_threads())
+        scopes = {*self.measuring.scopes, "graph"} if keep_embeddings else {*self.measuring.scopes}
+        self.evaluation = setup.evaluation(scopes)
+        self.runs_ahead = self.measuring.overlaps and not self.objective.waits_for_measures
 
-        parameters = dict(self.model.named_parameters())
-        self._state = [*parameters.values(), *self.model.buffers()]
-        self.adam = Adam(parameters, rates_of(self.model, problem.train))
-        start = torch.tensor([member.all_weights for member in members], dtype=torch.float64)
-        self.weights = SimplexWeights(start, problem.loss.learnable)
-        self.weights_adam = Adam(
-            dict(self.weights.named_parameters()), {"shift": (LEARNING_RATE, 0.0)}
-        )
-        self.selection = Selection(self.trajectory_of, problem.train)
-
-        measured = measures_by_scope(members, problem.measures, self.model.signed_embeddings)
-        self.measuring = Measuring(problem, measured)
-        # Learned weights take their step on one epoch's measures before the next can begin.
-        self.runs_ahead = self.measuring.overlaps and not problem.loss.learnable
-        self.unconcluded: Epoch | None = None
-        self.evaluation = problem.evaluation_pass({*measured, *["graph"] * keep_embeddings})
-        self.latest: Output | None = None  # the pass without dropout on the current weights
         self.epoch = 0
-        self.history: dict[str, list[np.ndarray]] = {}  # for each epoch, a value for each run
+        self.log = GroupLog()
         self.embeddings: list[np.ndarray] | None = [] if keep_embeddings else None
+        self.latest: Output | None = None  # the evaluation of the present parameters
+        self._unconcluded: TrainedEpoch | None = None
 
     @property
     def finished(self) -> bool:
+        """Whether every run has stopped."""
         return not self.selection.running.any()
 
     def run_epoch(self) -> None:
         """Train an epoch. Where measuring overlaps training, the next call concludes it."""
-        earlier, self.unconcluded = self.unconcluded, self._train_epoch()
+        earlier, self._unconcluded = self._unconcluded, self._train_epoch()
         if earlier:
             self._conclude(earlier)
-        if not self.runs_ahead or self.epoch == self.problem.train.epochs:
+        if not self.runs_ahead or self.epoch == self.setup.train.epochs:
             self.catch_up()
 
     def catch_up(self) -> None:
-        """Bring the history and the selection up to the weights."""
-        if self.unconcluded and not self.finished:
-            self._conclude(self.unconcluded)
-        self.unconcluded = None
+        """Bring the log and the selection up to the parameters."""
+        if self._unconcluded and not self.finished:
+            self._conclude(self._unconcluded)
+        self._unconcluded = None
 
-    def _train_epoch(self) -> Epoch:
+    def _train_epoch(self) -> TrainedEpoch:
         """On a GPU this only queues work."""
         self.epoch += 1
-        problem, weights = self.problem, self.weights()
-        figures = self._step(send(weights.detach()[self.leaders].float(), problem.device))
-        previous = self.latest.embeddings if self.latest and problem.measures.extra else None
-        self.latest = None
-        logits, embeddings, _ = self.evaluate()
-        outputs = logits.index_select(1, self.evaluation.rows["validation"])
-        figures |= {f"val/{k}": v for k, v in problem.task.validate(outputs).items()}
-        state = None
+        previous = self.latest.embeddings if self.latest and self.measuring.has_optional else None
+        steps = [
+            (batch.num_targets, self._step(batch, DropoutRng(self.seeds, self.epoch, step=number)))
+            for number, batch in enumerate(self.task.training_batches(self.epoch))
+        ]
+        self.latest = output = self.evaluation(self.model)
+        loss, readout = self.evaluation.validate(output)
+        rows, state = self.evaluation.rows, None
         if self.runs_ahead:
             state = {name: value.clone() for name, value in self.model.state_dict().items()}
         keeps = self.embeddings is not None
-        return Epoch(
+        return TrainedEpoch(
             number=self.epoch,
-            weights=weights,
-            names=list(figures),
-            figures=fetch(torch.stack(list(figures.values()))),
-            measures=self.measuring.start(embeddings, self.evaluation.host_rows, previous),
+            steps=steps,
+            validation=self._pending("val", {"loss": loss}, readout, self.task.batch("val")),
+            measures=self.measuring.start(self.epoch, output.embeddings, rows, previous),
             snapshot=partial(self.model.snapshot, state=state),
-            embeddings=fetch(embeddings[:, self.evaluation.rows["graph"]]) if keeps else None,
+            embeddings=fetch(output.embeddings[:, rows["graph"]]) if keeps else None,
         )
 
-    def _conclude(self, epoch: Epoch) -> None:
-        row = dict(zip(epoch.names, epoch.figures().astype(np.float64), strict=True))
-        row = {name: value[self.trajectory_of] for name, value in (row | epoch.measures()).items()}
-        finite = np.isfinite(row["train/total"] + row["val/loss"])
-        row |= self._objectives(epoch.weights, row.pop("train/total"), row)
-        self.selection.update(epoch.number, self._criterion(row), finite, epoch.snapshot)
-        for name, value in row.items():
-            self.history.setdefault(name, []).append(value)
+    def _step(self, batch: Batch, rng: DropoutRng) -> Pending:
+        """One update. The objectives are summed, so that each trajectory gets its own gradient."""
+        reuses = self.model.reuses_evaluation and batch is self.task.batch("train")
+        earlier, self.latest = self.latest if reuses else None, None
+        if self.setup.trains_all_nodes:
+            batch = batch.with_all_nodes
+        output: Output = self.model(batch.prepared(self.model), rng, earlier)
+        readout = self._readout(output, batch)
+        step = Step(self.model, batch, rng, output, self._task_loss, self.setup.second_graph)
+        objective, metrics = self.objective.for_step(step, self.task.loss(readout, batch, rng))
+        pending = self._pending("train", metrics, readout, batch)
+        self.optimizer.step(objective.sum(), lr_factor(self.setup.train, self.epoch))
+        return pending
+
+    def _readout(self, output: Output, batch: Batch) -> Tensor:
+        return self.task.readout(output.logits[:, : batch.num_targets], batch)
+
+    def _task_loss(self, output: Output, batch: Batch, rng: DropoutRng) -> Tensor:
+        return self.task.loss(self._readout(output, batch), batch, rng)
+
+    def _pending(
+        self, part: str, metrics: dict[str, Tensor], readout: Tensor, batch: Batch
+    ) -> Pending:
+        """Starts copying a pass's metrics [T] and readout to the host, where it is scored."""
+        names, values, truth = list(metrics), fetch(torch.stack([*metrics.values()])), batch.truth
+        readouts = None if truth is None else fetch(readout)
+
+        def wait() -> Row:
+            row = dict(zip(names, values().astype(np.float64), strict=True))
+            if readouts is not None and truth is not None:
+                row |= self.setup.scoring.of_epoch(readouts(), truth)
+            return {f"{part}/{name}": value for name, value in row.items()}
+
+        return wait
+
+    def _conclude(self, epoch: TrainedEpoch) -> None:
+        row = _mean_over_steps(epoch.steps) | epoch.validation() | epoch.measures()
+        row = {name: values[self.trajectory_of] for name, values in row.items()}
+        row |= self.objective.conclude(row)
+        finite = np.isfinite(row.pop("train/total") + row["val/loss"])
+        self.selection.update(epoch.number, row, finite, epoch.snapshot)
+        self.log.add(epoch.number, row)
         if self.embeddings is not None and epoch.embeddings:
             self.embeddings.append(epoch.embeddings().copy())  # pinned memory is scarce
 
-    @torch.no_grad()
-    def evaluate(self) -> Output:
-        output: Output = self.model(self.evaluation.field)
-        # A view of the weights would change at the next step, while it is still being measured.
-        if _storage(output.embeddings) in map(_storage, self._state):
-            output = output._replace(embeddings=output.embeddings.clone())
-        self.latest = output
-        return self.latest
 
-    def _step(self, weights: Tensor) -> dict[str, Tensor]:
-        """One update. The runs' losses are summed, so that each gets its own gradient."""
-        problem, task, view = self.problem, self.problem.task, self.problem.view
-        count, on_graph = len(task.train_nodes), problem.training_pass(task.graph)
-        rng, second_rng = (
-            DropoutRng(self.seeds, self.epoch),
-            DropoutRng(self.seeds, self.epoch, view=1),
-        )
-        earlier = self.latest if self.model.reuses_evaluation else None
-        first: Output = self.model(on_graph.field, rng, earlier)
-        outputs = first.logits[:, :count]
-        total = problem.task_loss(task.graph)(outputs, rng)
-        figures = {"loss": total, **task.train_metrics(outputs.detach())}
-
-        step = Step(first, count)
-        if view:
-            second = self.model(problem.training_pass(view.graph).field, second_rng)
-            loss = partial(problem.task_loss(view.graph), second.logits[:, :count], second_rng)
-            step = Step(first, count, SecondView(second, loss))
-        ramp = min(1.0, self.epoch / max(problem.loss.warmup, 1))
-        for name, (weight, term) in problem.terms.items():
-            figures[name] = term(step)
-            total = total + ramp * weight * figures[name]
-
-        objective = weights[:, 0] * total
-        if problem.loss.gradient:
-            names = self.members[0].loss_measures
-            logits_if_classes = first.logits if task.has_classes else None
-            values = problem.scope("train").differentiable(
-                first.embeddings, on_graph.rows["train"], names, logits_if_classes
-            )
-            zero = torch.zeros_like(total)
-            measures = torch.stack([values.get(name, zero) for name in MEASURES], 1)
-            objective = combine(weights, total, ramp * measures)
-        self.adam.step(objective.sum())
-        return {f"train/{name}": value for name, value in (figures | {"total": total}).items()}
-
-    def _objectives(self, weights: Tensor, train_total: np.ndarray, row: Row) -> Row:
-        """L^e on both scopes, and the learned weights' own step."""
-        zero = np.zeros_like(train_total)
-        objectives = {}
-        for scope, loss in (("train", train_total), ("val", row["val/loss"])):
-            measures = np.stack([row.get(f"{scope}/{name}", zero) for name in MEASURES], 1)
-            objectives[scope] = combine(weights, torch.from_numpy(loss), torch.from_numpy(measures))
-        figures = {f"{scope}/objective": v.detach().numpy() for scope, v in objectives.items()}
-        if self.problem.loss.learnable:
-            self.weights_adam.step(objectives["train"].sum())
-            figures |= zip(LAMBDA_NAMES, self.weights().detach().numpy().T, strict=True)
-        return figures
-
-    def _criterion(self, row: Row) -> np.ndarray:
-        select = self.problem.train.select
-        if select == "val_accuracy":
-            return -row["val/accuracy"]
-        return row["val/loss" if select == "val_loss" else "val/objective"]
+def _mean_over_steps(steps: list[tuple[int, Pending]]) -> Row:
+    """Each step counts by its number of targets."""
+    sizes, rows = [size for size, _ in steps], [wait() for _, wait in steps]
+    if len(rows) == 1:
+        return rows[0]
+    return {name: np.average([row[name] for row in rows], 0, sizes) for name in rows[0]}

@@ -1,4 +1,4 @@
-"""From a finished batch to each run's result. Test labels are read here and nowhere before."""
+"""From a group's training to each run's result. Test labels are read here and nowhere before."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,109 +7,159 @@ import numpy as np
 import torch
 
 from gnnsna.models.base import Output
-from gnnsna.settings import MEASURES
+from gnnsna.settings import MEASURES, logged_name
 from gnnsna.training.history import History
 from gnnsna.training.loop import Training
-from gnnsna.training.members import Member, measures_by_scope
-from gnnsna.training.problem import Problem
+from gnnsna.training.measuring import all_measures, measures_in_losses
+from gnnsna.training.members import Member
 from gnnsna.training.selection import StateDict
+from gnnsna.training.setup import Setup
 
 FEW_EDGES = 30
 
 
 @dataclass(frozen=True)
 class Kept:
-    """The epoch that a run keeps."""
+    """The epoch that a run keeps. Its outputs are [1, N, ...], for all nodes."""
 
-    weights: StateDict
-    output: Output  # of all nodes
+    parameters: StateDict
+    output: Output  # on the graph of the test
+    training_output: Output  # on the graph of training, which is the same but under edge noise
     scores: dict[str, float]
+    is_constant: bool  # whether it predicts the same for all validation targets
 
 
 @dataclass(frozen=True)
 class RunResult:
+    """All that one run leaves. The fields are those of its record."""
+
     kept: Kept
     best_epoch: int
     epochs: int
     history: History
+    measures: dict[str, float]
     lambdas: dict[str, float]
     notes: list[str]
-    embeddings_by_epoch: np.ndarray | None
+    embeddings_by_epoch: np.ndarray | None  # [epochs, N, D]
 
 
 def results_of(training: Training) -> Iterator[tuple[int, RunResult]]:
-    """Each run that did not diverge, with its place among the members."""
-    state, problem = training.selection.state, training.problem
-    columns = {name: np.stack(rows, 1) for name, rows in training.history.items()}
-    for (trajectory, epoch), weights in training.selection.snapshots.items():
+    """Each run of a finished training that did not diverge, with its place among the members."""
+    state, setup, histories = training.selection.state, training.setup, histories_of(training)
+    for (trajectory, epoch), parameters in training.selection.snapshots.items():
         keepers = (training.trajectory_of == trajectory) & (state["kept_epoch"] == epoch)
-        kept = _score(problem, weights)
+        kept = _score(setup, parameters)
         for run in np.flatnonzero(keepers & ~state["diverged"]).tolist():
-            member, last = training.members[run], int(state["last_epoch"][run])
-            history = _history(problem, member, {k: v[run, :last] for k, v in columns.items()})
-            lambdas = dict(zip(["task", *member.loss.measures], member.loss.weights, strict=True))
-            if member.loss.learnable:
-                lambdas = {name: float(history[f"lambda/{name}"][1][-1]) for name in lambdas}
+            member, last, history = training.members[run], state["last_epoch"][run], histories[run]
             by_epoch = None
             if training.embeddings:
                 by_epoch = np.stack([each[trajectory] for each in training.embeddings[:last]])
-            notes = _notes(problem, member, history)
-            yield run, RunResult(kept, epoch, last, history, lambdas, notes, by_epoch)
+            result = RunResult(
+                kept=kept,
+                best_epoch=epoch,
+                epochs=int(last),
+                history=history,
+                measures=_kept_measures(setup, member, history, epoch, kept),
+                lambdas=_last_lambdas(member, history),
+                notes=_notes(setup, member, history),
+                embeddings_by_epoch=by_epoch,
+            )
+            yield run, result
 
 
 @torch.no_grad()
-def _score(problem: Problem, weights: StateDict) -> Kept:
-    model, task = problem.single, problem.task
-    model.load_state_dict(weights)
-    output = model(problem.whole_field(task.graph))
-    tested = model(problem.whole_field(task.test_graph)) if task.test_graph else output
-    parts = {"val": output, "test": tested} if problem.train.test else {"val": output}
-    scores = {
-        f"{part}/{name}": value
-        for part, seen in parts.items()
-        for name, value in task.score(seen.logits[0].cpu().numpy(), part).items()
-    }
-    return Kept(weights, tested, scores)
+def _score(setup: Setup, parameters: StateDict) -> Kept:
+    model, task, scoring = setup.model, setup.task, setup.scoring
+    model.load_state_dict(parameters)
+    output = tested = model(task.everyone.prepared(model))
+    if task.test_graph:
+        tested = model(task.everyone.on(task.test_graph).prepared(model))
+    validated = task.predict(output.logits, "val")
+    scores = scoring.of_part("val", validated)
+    if setup.train.test:
+        scores |= scoring.of_part("test", task.predict(tested.logits, "test"))
+    return Kept(parameters, tested, output, scores, task.is_constant(validated))
 
 
-def _history(problem: Problem, member: Member, columns: dict[str, np.ndarray]) -> History:
-    """What this run would have logged alone, with G itself as each measure's step 0."""
-    measured = measures_by_scope([member], problem.measures, problem.single.signed_embeddings)
-    first = {
-        f"{scope}/{name}": value
-        for scope, names in measured.items()
-        for name, value in problem.reference(scope, names).items()
-    }
-    own_lambdas = {f"lambda/{name}" for name in ("task", *member.loss.measures)}
-    history = {}
-    for key, values in columns.items():
+def histories_of(training: Training) -> list[History]:
+    """What each member would have logged alone so far, with G itself as each measure's step 0."""
+    columns, last_epochs = training.log.columns(), training.selection.state["last_epoch"]
+    histories = []
+    for run, member in enumerate(training.members):
+        logged = {key: (epochs, values[:, run]) for key, (epochs, values) in columns.items()}
+        own = _own_part(training, member, logged, last_epochs[run] or training.epoch)
+        for scope, names in all_measures(training.setup, [member]).items():
+            for name, value in training.setup.scopes.reference(scope, names).items():
+                epochs, values = own.get(f"{scope}/{name}", (np.empty(0, int), np.empty(0)))
+                own[f"{scope}/{name}"] = (np.append(0, epochs), np.append(value, values))
+        histories.append(own)
+    return histories
+
+
+def _own_part(training: Training, member: Member, logged: History, last_epoch: int) -> History:
+    """Without the epochs after this run stopped, and what only other runs' losses needed."""
+    setup = training.setup
+    for_others = _keys(training.measuring.always) - _keys(measures_in_losses([member]))
+    unused = for_others - _keys(all_measures(setup, [member]))
+    unused |= {f"lambda/{name}" for name in member.columns if name not in member.loss.measures}
+    if member.loss.lam == 0:  # the objective is then only the sum of losses that are logged
+        unused |= {"train/objective", "val/objective"}
+    own = {}
+    for key, (epochs, values) in logged.items():
+        wanted = epochs <= last_epoch
+        if key in for_others:
+            wanted &= epochs % setup.measures.every == 0
+        if key not in unused and wanted.any():
+            own[key] = (epochs[wanted], values[wanted])
+    return own
+
+
+def _keys(schedule: dict[str, list[str]]) -> set[str]:
+    return {f"{scope}/{logged_name(name)}" for scope, names in schedule.items() for name in names}
+
+
+def _kept_measures(
+    setup: Setup, member: Member, history: History, epoch: int, kept: Kept
+) -> dict[str, float]:
+    """The kept epoch's. Where `measures.every` passed over it, the paper's four are taken now."""
+    of_training = {score.name for score in setup.scoring.watched} | set(setup.loss.terms)
+    of_training |= {"loss", "objective"}
+    schedule, found = all_measures(setup, [member]), {}
+    for key, (epochs, values) in history.items():
         scope, name = key.split("/", 1)
-        if scope == "lambda":
-            logged = key in own_lambdas
-        elif name == "objective":  # otherwise it is only the sum of losses that are logged
-            logged = member.loss.lam > 0
-        else:
-            logged = name not in MEASURES or name in measured.get(scope, ())
-        if logged:
-            steps = np.arange(key not in first, len(values) + 1)
-            history[key] = (steps, np.append(first[key], values) if key in first else values)
-    return history
+        if scope in schedule and name not in of_training and epoch in epochs:
+            found[key] = float(values[epochs == epoch][0])
+    for scope, names in schedule.items():
+        if missing := [
+            name for name in MEASURES if name in names and f"{scope}/{name}" not in found
+        ]:
+            embeddings, nodes = kept.training_output.embeddings, setup.scopes.nodes(scope)
+            taken = setup.scopes[scope](embeddings, nodes, missing)
+            found |= {f"{scope}/{name}": float(values[0]) for name, values in taken.items()}
+    return found
 
 
-def _notes(problem: Problem, member: Member, history: History) -> list[str]:
-    notes = list(problem.view.notes) if problem.view else []
-    for name in measures_by_scope([member], problem.measures, False):
-        scope = problem.scope(name)
+def _last_lambdas(member: Member, history: History) -> dict[str, float]:
+    names = ["task", *map(logged_name, member.loss.measures)]
+    if member.loss.learnable:
+        return {name: float(history[f"lambda/{name}"][1][-1]) for name in names}
+    return dict(zip(names, member.loss.weights, strict=True))
+
+
+def _notes(setup: Setup, member: Member, history: History) -> list[str]:
+    notes, dataset = list(setup.notes), setup.dataset.name
+    for name in all_measures(setup, [member]):
+        scope = setup.scopes[name]
         notes += scope.notes
         if member.loss.measures and name != "graph" and scope.num_edges < FEW_EDGES:
             notes.append(
-                f"The {name} scope of {problem.dataset.name} has fewer than {FEW_EDGES} edges, so "
-                "the measures in the loss say little about the graph."
+                f"The {name} scope of {dataset} has fewer than {FEW_EDGES} edges, so the measures "
+                "in the loss say little about the graph."
             )
-        for measure in MEASURES:
-            if f"{name}/{measure}" in history and np.isnan(history[f"{name}/{measure}"][1]).any():
+        for key in (f"{name}/{measure}" for measure in MEASURES):
+            if key in history and np.isnan(history[key][1]).any():
                 notes.append(
-                    f"{name}/{measure} is undefined at some epochs on {problem.dataset.name} (no "
-                    "edges, no weight or constant ranks): it is logged as NaN and adds 0 to a loss."
+                    f"{key} is undefined at some epochs on {dataset} (no edges, no weight or "
+                    "constant ranks): it is logged as NaN and adds 0 to a loss."
                 )
     return list(dict.fromkeys(notes))

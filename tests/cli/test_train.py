@@ -59,7 +59,7 @@ BAD_INPUT = {
     "model=own model._target_=nowhere.Net": "Cannot import",
     "model=sage model.embedding=head": "convs.0",
     "model=gcn +model.depth=3": "depth",
-    "task=link train.select=val_accuracy": "supervised node task",
+    "task=link train.select=val_accuracy": "not for this task",
     "device=tpu": "choose from auto",
     "+train.lrr=3": "train.lrr cannot be added",
     "+epochs=3": "epochs cannot be added",

@@ -8,7 +8,7 @@ import yaml
 from gnnsna.cli.compose import expand
 from gnnsna.cli.main import dispatch
 from gnnsna.errors import InputError
-from gnnsna.experiment import problems
+from gnnsna.experiment import setups
 from gnnsna.experiment.search import search
 from gnnsna.experiment.store import Store
 
@@ -35,7 +35,7 @@ def test_the_search_finds_a_peak_and_is_seeded():
 
 def test_test_labels_cannot_reach_the_search(tmp_path, monkeypatch):
     honest = tune(tmp_path / "honest", 10)
-    load = problems.load_dataset
+    load = setups.load_dataset
 
     def with_impossible_test_labels(config):
         dataset = load(config)
@@ -43,7 +43,7 @@ def test_test_labels_cannot_reach_the_search(tmp_path, monkeypatch):
         labels[dataset.split(0).test] = -99  # scoring these would raise
         return replace(dataset, labels=labels)
 
-    monkeypatch.setattr(problems, "load_dataset", with_impossible_test_labels)
+    monkeypatch.setattr(setups, "load_dataset", with_impossible_test_labels)
     assert tune(tmp_path / "blind", 10) == honest
     for record in Store(tmp_path / "honest/tuning").records():
         assert "test/" not in json.dumps(record.scores)

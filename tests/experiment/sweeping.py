@@ -13,7 +13,7 @@ from gnnsna.experiment.store import Store
 from gnnsna.training.loop import Training
 
 ROOT = Path(__file__).parents[2]
-TINY = ["dataset=karate", "model=gcn", "train.epochs=6", "measures.scopes=[]"]
+TINY = ["dataset=karate", "recipe=paper", "model=gcn", "train.epochs=6", "measures.scopes=[]"]
 
 
 def sweep(folder, *overrides, **options):

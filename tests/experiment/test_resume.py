@@ -174,7 +174,7 @@ def test_a_run_copied_in_part_is_trained_again(tmp_path, name):
 
 def test_a_stored_run_gains_its_artifacts_on_request(tmp_path):
     sweep(tmp_path)
-    before = files(tmp_path)
+    before = files(tmp_path / "runs")
     assert sweep(tmp_path, keep="best").skipped == 0
-    assert before.items() < files(tmp_path).items()
+    assert before.items() < files(tmp_path / "runs").items()
     assert sweep(tmp_path, keep="best").skipped == 1

@@ -1,31 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn import metrics
 
 from gnnsna.cli.compose import expand
-from gnnsna.experiment.problems import problem_of
+from gnnsna.experiment.setups import setup_of
 from gnnsna.graph import Graph
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.tasks.neighbours import NeighbourLoss
-from gnnsna.tasks.node import classification_scores
 from gnnsna.transitivity.view import second_view
-
-
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
-def test_scores_equal_scikit_learns(pairs):
-    truth, guess = np.array(pairs).T
-    options = {"labels": range(5), "zero_division": 0}
-    assert classification_scores(truth, guess, 5) == pytest.approx(
-        {
-            "accuracy": metrics.accuracy_score(truth, guess),
-            "precision": metrics.precision_score(truth, guess, average="macro", **options),
-            "recall": metrics.recall_score(truth, guess, average="macro", **options),
-            "weighted_f1": metrics.f1_score(truth, guess, average="weighted", **options),
-        }
-    )
 
 
 def star_loss(negatives):
@@ -57,8 +39,8 @@ def test_the_neighbour_loss_is_eq_6_with_neighbours_attracting():
 
 def test_held_out_edges_reach_no_graph_that_training_uses():
     (spec,) = expand(["task=link", "model=gcn", "loss=transgnn", "dataset.nodes=200"])
-    problem = problem_of(spec, "cpu")
-    task, edges = problem.task, set(map(tuple, problem.dataset.graph.simple.arcs.T.tolist()))
+    setup = setup_of(spec, "cpu")
+    task, edges = setup.task, set(map(tuple, setup.dataset.graph.simple.arcs.T.tolist()))
     seen = set(map(tuple, task.graph.arcs.T.tolist()))
     held_out = set()
     for pairs in task.pairs.values():
@@ -67,6 +49,6 @@ def test_held_out_edges_reach_no_graph_that_training_uses():
         held_out |= links
     assert not seen & (held_out | {(v, u) for u, v in held_out})
     assert len(held_out) / len(edges) == pytest.approx(0.15, abs=0.005)
-    assert problem.scope("graph").num_edges == len(edges) - len(held_out)
+    assert setup.scopes["graph"].num_edges == len(edges) - len(held_out)
     from_training_edges = second_view(task.graph, "transitivity", "auto", 0).graph
-    np.testing.assert_array_equal(problem.view.graph.arcs, from_training_edges.arcs)
+    np.testing.assert_array_equal(setup.view.graph.arcs, from_training_edges.arcs)

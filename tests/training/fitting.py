@@ -1,16 +1,15 @@
 """Small trainings, without the store."""
 
 import numpy as np
-import torch
 
 from gnnsna.cli.compose import expand
 from gnnsna.datasets.load import load_dataset
+from gnnsna.experiment.setups import make_setup
 from gnnsna.training.loop import Training
 from gnnsna.training.members import Member
-from gnnsna.training.problem import Problem
 from gnnsna.training.results import results_of
 
-SMALL = "dataset.nodes=150 dataset.degree=6 train.epochs=6"
+SMALL = "recipe=paper dataset.nodes=150 dataset.degree=6 train.epochs=6"
 
 
 def specs_of(overrides):
@@ -18,12 +17,8 @@ def specs_of(overrides):
 
 
 def start(specs, dataset=None, device="cpu", **options):
-    s = specs[0]
-    dataset = dataset or load_dataset(s.dataset)
-    problem = Problem(
-        dataset, s.task["name"], s.split, s.model, s.loss, s.train, s.measures, torch.device(device)
-    )
-    return Training(problem, [Member(spec.seed, spec.loss) for spec in specs], **options)
+    setup = make_setup(specs[0], dataset or load_dataset(specs[0].dataset), device)
+    return Training(setup, [Member(spec.seed, spec.loss) for spec in specs], **options)
 
 
 def finish(training):

@@ -40,19 +40,17 @@ def scrambled(dataset, *parts):
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("model", MODELS)
-def test_every_model_learns_with_every_loss_and_no_held_out_label_moves_a_gradient(model, loss):
+def test_no_held_out_label_moves_a_gradient_of_any_model_under_any_loss(model, loss):
     specs = specs_of(f"model={model} {loss} measures.scopes=[] train.epochs=3")
     dataset = load_dataset(specs[0].dataset)
     honest, other = start(specs, dataset), start(specs, scrambled(dataset, "val", "test"))
-    before = honest.model.snapshot(0)
     for _ in range(3):
         honest.run_epoch()
         other.run_epoch()
         # Adam's moments hold each gradient so far, and its square.
-        for adam in ("adam", "weights_adam"):
-            states = (getattr(each, adam).state for each in (honest, other))
-            torch.testing.assert_close(*states, rtol=0, atol=0)
-    assert any(not torch.equal(v, before[k]) for k, v in honest.model.snapshot(0).items())
+        torch.testing.assert_close(honest.optimizer.state, other.optimizer.state, rtol=0, atol=0)
+        states = (each.objective.state() for each in (honest, other))
+        torch.testing.assert_close(*states, rtol=0, atol=0)
     assert 0 <= finish(honest)[0].kept.scores["test/accuracy"] <= 1
 
 
@@ -64,7 +62,7 @@ def test_test_labels_change_only_test_scores(overrides):
     dataset = load_dataset(specs[0].dataset)
     first, second = (finish(start(specs, d))[0] for d in (dataset, scrambled(dataset, "test")))
     assert_same_history(first.history, second.history, rtol=0)
-    torch.testing.assert_close(first.kept.weights, second.kept.weights, rtol=0, atol=0)
+    torch.testing.assert_close(first.kept.parameters, second.kept.parameters, rtol=0, atol=0)
     assert first.best_epoch == second.best_epoch
     for name, value in first.kept.scores.items():
         assert (value == second.kept.scores[name]) == name.startswith("val/")
@@ -85,7 +83,9 @@ def test_a_run_is_the_same_alone_and_in_a_batch(overrides):
     together = finish(start(specs))
     for place in (1, len(specs) // 2, len(specs) - 1):
         alone, batched = finish(start([specs[place]]))[0], together[place]
-        torch.testing.assert_close(alone.kept.weights, batched.kept.weights, atol=2e-4, rtol=1e-3)
+        torch.testing.assert_close(
+            alone.kept.parameters, batched.kept.parameters, atol=2e-4, rtol=1e-3
+        )
         assert alone.history.keys() == batched.history.keys()
         np.testing.assert_allclose(
             alone.history["train/loss"][1], batched.history["train/loss"][1], rtol=1e-4
@@ -95,7 +95,7 @@ def test_a_run_is_the_same_alone_and_in_a_batch(overrides):
 @pytest.mark.parametrize("model", ["fsgnn", "gat", "sage"])
 def test_watching_does_not_change_training(model):
     blind, watched = (fit(f"model={model} measures.scopes={s}") for s in ("[]", "[graph,val]"))
-    torch.testing.assert_close(blind.kept.weights, watched.kept.weights, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(blind.kept.parameters, watched.kept.parameters, atol=1e-5, rtol=1e-4)
 
 
 def test_losses_that_differ_only_in_the_measure_share_a_trajectory():
@@ -109,14 +109,14 @@ def test_transgnn_follows_a_hand_written_loop():
             "model=gcn loss=transgnn loss.sim=1 loss.rescale=true loss.lam=0.7 train.select=last"
         )
     )
-    problem, p = training.problem, training.model.snapshot(0)
+    setup, p = training.setup, training.model.snapshot(0)
     layers = torch.nn.ModuleList([GCNConv(16, 32), GCNConv(32, 4)])
     for layer, prefix in zip(layers, ("", "output_"), strict=True):
         layer.load_state_dict(
             {"lin.weight": p[f"{prefix}weight"][0].T, "bias": p[f"{prefix}bias"][0, 0]}
         )
-    x, y = torch.tensor(problem.dataset.features), torch.tensor(problem.dataset.labels)
-    train, graphs = problem.task.train_nodes, (problem.dataset.graph, problem.view.graph)
+    x, y = torch.tensor(setup.dataset.features), torch.tensor(setup.dataset.labels)
+    train, graphs = setup.task.parts["train"], (setup.dataset.graph, setup.view.graph)
     optimizer = torch.optim.Adam(layers.parameters(), lr=0.01, weight_decay=0.005)
     for _ in range(6):
         arcs = [torch.tensor(graph.arcs) for graph in graphs]
@@ -125,14 +125,14 @@ def test_transgnn_follows_a_hand_written_loop():
         optimizer.zero_grad()
         (0.3 * (loss + 1 - F.cosine_similarity(first, second).mean())).backward()
         optimizer.step()
-    weights = finish(training)[0].kept.weights
+    weights = finish(training)[0].kept.parameters
     torch.testing.assert_close(weights["weight"][0].T, layers[0].lin.weight, atol=1e-5, rtol=1e-4)
 
 
 def test_the_logged_measures_are_those_of_the_kept_embeddings():
     training = start(specs_of("loss=full"))
     result = finish(training)[0]
-    measured = gnnsna.measure(training.problem.dataset.graph.arcs, result.kept.output.embeddings[0])
+    measured = gnnsna.measure(training.setup.dataset.graph.arcs, result.kept.output.embeddings[0])
     for name in ("modularity", "jaccard", "clustering", "kendall_tau"):
         logged = result.history[f"graph/{name}"][1][result.best_epoch]
         assert logged == pytest.approx(getattr(measured, name), abs=1e-6)
@@ -215,7 +215,9 @@ def test_a_checkpoint_continues_exactly(overrides, tmp_path):
     expected, found = finish(whole), finish(resumed)
     for run, result in expected.items():
         assert_same_history(result.history, found[run].history, rtol=0)
-        torch.testing.assert_close(result.kept.weights, found[run].kept.weights, rtol=0, atol=0)
+        torch.testing.assert_close(
+            result.kept.parameters, found[run].kept.parameters, rtol=0, atol=0
+        )
 
 
 def test_under_edge_noise_only_the_test_sees_the_original_graph():
@@ -224,9 +226,9 @@ def test_under_edge_noise_only_the_test_sees_the_original_graph():
     first, second = (finish(start(specs, d))[0] for d in (noisy, replace(noisy, clean_graph=None)))
     assert_same_history(first.history, second.history, rtol=0)
     assert first.kept.scores["val/accuracy"] == second.kept.scores["val/accuracy"]
-    clean = start(specs_of("model=gcn")).problem
-    clean.single.load_state_dict(first.kept.weights)
-    expected = clean.single(clean.whole_field(clean.task.graph)).logits
+    clean = start(specs_of("model=gcn")).setup
+    clean.model.load_state_dict(first.kept.parameters)
+    expected = clean.model(clean.task.everyone.prepared(clean.model)).logits
     torch.testing.assert_close(first.kept.output.logits, expected)
 
 

@@ -11,7 +11,7 @@ from gnnsna.measures import cosines, scope
 from gnnsna.models import dropout
 from gnnsna.models.base import Model, Output
 from gnnsna.tasks import neighbours
-from gnnsna.training import loop, measuring, problem
+from gnnsna.training import evaluation, loop, measuring, objective, setup
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
 
 ON_A_DEVICE = [
@@ -44,7 +44,9 @@ def assert_same_results(expected, found):
     for run, result in expected.items():
         assert (result.best_epoch, result.epochs) == (found[run].best_epoch, found[run].epochs)
         assert_same_history(result.history, found[run].history, rtol=0)
-        torch.testing.assert_close(result.kept.weights, found[run].kept.weights, rtol=0, atol=0)
+        torch.testing.assert_close(
+            result.kept.parameters, found[run].kept.parameters, rtol=0, atol=0
+        )
         np.testing.assert_array_equal(result.embeddings_by_epoch, found[run].embeddings_by_epoch)
 
 
@@ -83,7 +85,7 @@ class Table(Model):
 
 
 def test_the_next_step_cannot_change_what_is_being_measured(overlapping, monkeypatch):
-    monkeypatch.setattr(problem, "build_model", lambda _config, init: Table(init))
+    monkeypatch.setattr(setup, "build_model", lambda _config, init: Table(init))
     specs = specs_of("loss=full train.lr=0.2")
     late = overlapping(specs)
     late.measuring.overlaps = False  # each epoch is then measured only after the next has trained
@@ -95,7 +97,7 @@ def test_a_checkpoint_includes_the_epoch_being_measured(overlapping, tmp_path):
     stopped, resumed = overlapping(specs), overlapping(specs)
     for _ in range(3):
         stopped.run_epoch()
-    assert len(stopped.history["val/loss"]) == 2
+    assert len(stopped.log.values["val/loss"]) == 2
     save_checkpoint(stopped, tmp_path / "checkpoint")
     load_checkpoint(resumed, tmp_path / "checkpoint")
     assert_same_results(finish(start(specs)), finish(resumed))
@@ -124,7 +126,7 @@ def test_an_epoch_reaches_a_device_only_by_send_and_fetch(overrides, monkeypatch
         fetched.append(tensor)
         return lambda: np.full(tensor.shape, 0.5, np.float32)
 
-    for module in (loop, scope, dropout, neighbours):
+    for module in (evaluation, objective, scope, dropout, neighbours):
         monkeypatch.setattr(module, "send", send)
     for module in (loop, cosines):
         monkeypatch.setattr(module, "fetch", fetch)
@@ -134,8 +136,9 @@ def test_an_epoch_reaches_a_device_only_by_send_and_fetch(overrides, monkeypatch
     fetched.clear()
     with mode:
         training.run_epoch()
-    assert len(fetched) == 1 + len(set(training.measuring.scopes.values()))
-    assert len(training.history["val/loss"]) == (2 if "learnable" in overrides else 1)
+    scored = [part for part in ("train", "val") if training.task.batch(part).truth is not None]
+    assert len(fetched) == 2 + len(scored) + len(set(training.measuring.scopes.values()))
+    assert len(training.log.values["val/loss"]) == (2 if "learnable" in overrides else 1)
 
 
 @pytest.mark.parametrize("overrides", ON_A_DEVICE)
@@ -147,4 +150,4 @@ def test_an_epoch_never_waits_for_a_gpu(overrides, cuda):
         training.run_epoch()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert training.epoch == 2 and np.isfinite(training.history["val/loss"]).all()
+    assert training.epoch == 2 and np.isfinite(training.log.values["val/loss"]).all()

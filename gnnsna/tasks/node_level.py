@@ -1,0 +1,83 @@
+"""What the tasks with a target for each node share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnnsna.datasets.dataset import PARTS
+from gnnsna.errors import require
+from gnnsna.settings import is_number
+from gnnsna.tasks.base import Task, TaskData
+from gnnsna.tasks.batch import Batch
+
+
+class NodeLevelTask(Task):
+    """A subclass gives its `loss`, `scores`, `num_outputs` and `constant_prediction`."""
+
+    def __init__(self, data: TaskData, targets: np.ndarray) -> None:
+        """`targets` [N] or [N, T] are as scores take them. A node with a NaN is in no part."""
+        dataset = data.dataset
+        super().__init__(data, dataset.graph)
+        self.test_graph, self.targets = dataset.clean_graph, targets
+        known = ~np.isnan(targets).reshape(len(targets), -1).any(1)
+        self.parts: dict[str, np.ndarray] = {}
+        for part in PARTS:
+            nodes = getattr(dataset.split(data.split), part)
+            self.parts[part] = nodes[known[nodes]]
+            require(
+                len(self.parts[part]),
+                f"Split {data.split} of {dataset.name} has no {part} nodes; add some.",
+            )
+        self.scope_nodes = {"train": self.parts["train"], "val": self.parts["val"]}
+        self.facts = {f"num_{part}": len(nodes) for part, nodes in self.parts.items()}
+
+    def encode(self, truth: np.ndarray) -> np.ndarray:
+        """Targets in the form that the loss compares outputs with."""
+        return truth
+
+    def make_batch(self, part: str) -> Batch:
+        nodes, truth = self.parts[part], self.truth(part)
+        targets = torch.from_numpy(self.encode(truth)).to(self.data.device)
+        return Batch(self.inputs, nodes, len(nodes), targets, truth)
+
+    def truth(self, part: str) -> np.ndarray:
+        return self.targets[self.parts[part]]
+
+    def predict(self, outputs: Tensor, part: str) -> np.ndarray:
+        return self.predict_all(outputs)[self.parts[part]]
+
+    def predict_all(self, outputs: Tensor) -> np.ndarray:
+        """One run's predictions for every node, from its outputs [1, N, num_outputs]."""
+        return self.decode(outputs[0].numpy(force=True))
+
+    def node_columns(self, outputs: Tensor) -> dict[str, Iterable[Any]]:
+        parts = np.full(self.graph.num_nodes, "", object)
+        for part, nodes in self.parts.items():
+            parts[nodes] = part
+        return {"split": parts, **self.label_columns(self.predict_all(outputs))}
+
+    def label_columns(self, predictions: np.ndarray) -> dict[str, Iterable[Any]]:
+        """Each node's label and prediction, from predictions [N, T] that are in the same units."""
+        names, columns = self.data.dataset.value_names, {}
+        for name, labels, predicted in zip(names, self.targets.T, predictions.T, strict=True):
+            suffix = f"_{name}" if len(names) > 1 else ""
+            columns[f"label{suffix}"] = ["" if np.isnan(v) else f"{v:.15g}" for v in labels]
+            columns[f"predicted{suffix}"] = [f"{value:.7g}" for value in predicted]
+        return dict(columns)
+
+
+def class_weights_of(setting: Any, balanced: np.ndarray, device: torch.device) -> Tensor | None:
+    """`task.class_weights` as a tensor [C], given those [C] that would balance the classes."""
+    if setting is None:
+        return None
+    weights = balanced.tolist() if setting == "balanced" else setting
+    require(
+        isinstance(weights, list)
+        and len(weights) == len(balanced)
+        and all(is_number(weight) and weight > 0 for weight in weights),
+        f"task.class_weights={setting}: use balanced, or list {len(balanced)} numbers above 0.",
+    )
+    return torch.tensor(weights, dtype=torch.float32, device=device)
