@@ -10,12 +10,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+# A strip of a wide array's columns stays in the cache. On a dense graph that repays copying it.
+STRIP, STRIPS_FROM_DEGREE = 32, 40
+
 
 class Matrix(Protocol):
-    def times(self, x: Tensor) -> Tensor: ...
+    """A constant [M, N], which `product` can differentiate through."""
+
+    def times(self, x: Tensor) -> Tensor:
+        """This times x [R, N, D] -> [R, M, D]."""
 
     @property
-    def transposed(self) -> "Matrix": ...
+    def transposed(self) -> "Matrix":
+        """The transpose, [N, M]."""
 
 
 class DenseMatrix:
@@ -46,7 +53,11 @@ class SparseMatrix:
 
     def times(self, x: Tensor, factors: Tensor | None = None) -> Tensor:
         """This [M, N] times x [R, N, D]. `factors` [R, nnz] scale each run's entries."""
-        return self.weighted_sums(x.detach(), factors)
+        x = x.detach()
+        rows_are_reused = self.csr.nnz >= STRIPS_FROM_DEGREE * max(self.csr.shape)
+        if x.is_cpu and rows_are_reused and x.shape[2] >= 4 * STRIP:
+            return torch.cat([self.weighted_sums(part, factors) for part in x.split(STRIP, 2)], 2)
+        return self.weighted_sums(x, factors)
 
     def weighted_sums(self, x: Tensor, factors: Tensor | None) -> Tensor:
         """`times`, with torch's own gradients for both `x` and `factors`."""
