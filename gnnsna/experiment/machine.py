@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -68,3 +69,12 @@ def set_up_process(threads: int, deterministic: bool) -> None:
 def is_out_of_memory(error: BaseException) -> bool:
     on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
     return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
+def is_device_fault(error: BaseException) -> bool:
+    """Whether a GPU raised this, so that the same work might succeed on another."""
+    cause = error.__cause__ or error
+    from_cuda = re.search("CUDA|CUBLAS|CUSPARSE|cuDNN", str(cause)) is not None
+    return (
+        isinstance(cause, torch.OutOfMemoryError) or isinstance(cause, RuntimeError) and from_cuda
+    )

@@ -1,7 +1,6 @@
 """`gnnsna.Objective`: Eq. 3.5 as a module, for a training loop of the user's own."""
 
 from collections.abc import Sequence
-from math import isclose
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from gnnsna.errors import require, require_choice
 from gnnsna.library import inputs
 from gnnsna.losses.weights import SimplexWeights, combine
 from gnnsna.measures.scope import Scope, check_differentiable
-from gnnsna.settings import GRADIENT_LAM, MEASURE_OF_LOSS, TASK_WEIGHT_FLOOR
+from gnnsna.settings import MEASURE_OF_LOSS, loss_weights
 
 NAMES = MEASURE_OF_LOSS | {name: name for name in MEASURE_OF_LOSS.values()}
 
@@ -47,11 +46,7 @@ class Objective(nn.Module):
         self.settings, self.gradient = inputs.read_settings(options), gradient
         if gradient:
             check_differentiable(self.settings, self.names)
-        start = _start(len(measures), lam, weights, gradient)
-        require(
-            not learnable or TASK_WEIGHT_FLOOR - 1e-9 <= start[0] < 1,
-            f"Learned weights start with lam above 0 and at most {1 - TASK_WEIGHT_FLOOR}.",
-        )
+        start = loss_weights(self.names, lam, weights, gradient=gradient, learnable=learnable)
         self.weights = SimplexWeights(torch.tensor(start, dtype=torch.float32), learnable)
         self.values: dict[str, float] = {}  # the exact measures at the last call
         self._graph, self._nodes = inputs.read_graph(graph, edge_weight), nodes
@@ -60,6 +55,7 @@ class Objective(nn.Module):
 
     @property
     def lambdas(self) -> dict[str, float]:
+        """The current weights, under "task" and the measures' names."""
         return dict(zip(["task", *self.names], self.weights().tolist(), strict=True))
 
     def forward(self, loss: Tensor, embeddings: Tensor, logits: Tensor | None = None) -> Tensor:
@@ -91,19 +87,3 @@ class Objective(nn.Module):
             self._scope, self._count = Scope(graph, self._nodes, self.settings), count
         inputs.check_rows(count, self._count)
         return self._scope
-
-
-def _start(
-    count: int, lam: float | None, weights: Sequence[float] | None, gradient: bool
-) -> list[float]:
-    if weights is None:
-        if lam is None:
-            lam = GRADIENT_LAM if gradient else count / (count + 1)
-        require(0 <= lam <= 1, f"lam={lam} is outside [0, 1]; give a number in it.")
-        return [1 - lam, *[lam / count] * count]
-    require(lam is None, "Give lam or weights, not both.")
-    require(
-        len(weights) == count + 1 and min(weights) >= 0 and isclose(sum(weights), 1, abs_tol=1e-5),
-        f"weights={list(weights)}: give {count + 1} values in [0, 1] that sum to 1, task first.",
-    )
-    return list(weights)

@@ -9,13 +9,17 @@ DENSE_EIGENVECTOR_NODES = 128
 
 
 def degree(graph: Graph, weights: np.ndarray) -> np.ndarray:
+    """Each node's weighted degree [N], for a simple graph with weights [E]."""
     source, target = graph.arcs
     count = graph.num_nodes
     return np.bincount(source, weights, count) + np.bincount(target, weights, count)
 
 
 def eigenvector(graph: Graph, weights: np.ndarray) -> np.ndarray:
-    """The limit of power iteration from equal values: 0 outside the dominant components."""
+    """Eigenvector centrality [N], for a simple graph with weights [E].
+
+    It is the limit of power iteration from equal values, and so 0 outside the dominant components.
+    """
     from scipy.sparse.linalg import ArpackError, eigsh
 
     upper = sp.csr_array((weights, tuple(graph.arcs.astype(np.int32))), (graph.num_nodes,) * 2)

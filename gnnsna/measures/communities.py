@@ -1,11 +1,13 @@
 """A partition's modularity, and the overlap of two partitions."""
 
 import numpy as np
-from numba import njit
+
+from gnnsna.support.compiled import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def with_singletons(found: np.ndarray, linked: np.ndarray, num_nodes: int) -> np.ndarray:
+    """Communities [N] from those `found` [L] for the `linked` nodes [L]; each other is alone."""
     communities = np.full(num_nodes, -1)
     unused = 0
     for place in range(len(linked)):
@@ -18,7 +20,7 @@ def with_singletons(found: np.ndarray, linked: np.ndarray, num_nodes: int) -> np
     return communities
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def modularity(edges: np.ndarray, weights: np.ndarray, communities: np.ndarray) -> float:
     """Q of a partition [N], for edges [2, E] whose weights [E] are not all 0."""
     volumes = np.zeros(len(communities))
@@ -36,7 +38,10 @@ def modularity(edges: np.ndarray, weights: np.ndarray, communities: np.ndarray) 
 
 
 class Overlap:
-    """J_M against one fixed partition."""
+    """J_M against the fixed partition `reference` [N], over its communities of `min_size` or more.
+
+    Called with a partition [N], it gives the mean of each fixed community's best Jaccard index.
+    """
 
     def __init__(self, reference: np.ndarray, min_size: int) -> None:
         sizes = np.bincount(reference)
@@ -55,7 +60,7 @@ class Overlap:
         return _best_matches(self.members, self.starts, communities, np.bincount(communities))[1]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _best_matches(
     members: np.ndarray, starts: np.ndarray, communities: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

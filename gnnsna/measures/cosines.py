@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numba import njit
 
+from gnnsna.support.compiled import compiled
 from gnnsna.support.prefetch import CACHED_FLOATS, prefetch, prefetch_span
 from gnnsna.support.transfer import fetch
 
@@ -19,7 +19,7 @@ ROUNDING_UNITS = 16
 FLOATS_AHEAD = 512
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
     total = a.dtype.type(0)
     for i in range(len(a)):
@@ -27,7 +27,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _wide_dot(a: np.ndarray, b: np.ndarray) -> float:
     """In float64, for vectors whose products would overflow or vanish in float32."""
     total = 0.0
@@ -36,7 +36,7 @@ def _wide_dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray) -> np.ndarray:
     """Node i's vector is flat[starts[i]:][:width]. All NaN if any vector is not finite."""
     cosines = np.empty(edges.shape[1])
@@ -50,7 +50,8 @@ def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray
             cosines[:] = np.nan
             return cosines
         inverse[node] = 1 / np.sqrt(square) if square else 0.0
-    is_large, ahead = len(starts) * width > CACHED_FLOATS, 1 + FLOATS_AHEAD // max(width, 32)
+    is_large = len(starts) * width > CACHED_FLOATS
+    ahead = 1 + FLOATS_AHEAD // max(width, 32)  # edges
     for edge in range(len(cosines)):
         if is_large and edge + 2 * ahead < len(cosines):  # the sources are sorted
             prefetch(starts, edges[1, edge + 2 * ahead])
@@ -62,12 +63,14 @@ def _cosines(flat: np.ndarray, starts: np.ndarray, width: int, edges: np.ndarray
         scale = inverse[u] * inverse[v]
         if scale == 0:
             cosines[edge] = 0
+        elif 1e-24 < scale < 1e24:
+            cosines[edge] = scale * _dot(a, b)
         else:
-            cosines[edge] = scale * (_dot(a, b) if 1e-24 < scale < 1e24 else _wide_dot(a, b))
+            cosines[edge] = scale * _wide_dot(a, b)
     return cosines
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _settle(cosines: np.ndarray, noise: float) -> np.ndarray:
     """Undo rounding where it would break ties: near -1, 0 and 1, and where all are equal."""
     low, high = np.inf, -np.inf
@@ -79,13 +82,17 @@ def _settle(cosines: np.ndarray, noise: float) -> np.ndarray:
             value = 0.0
         cosines[edge] = value
         low, high = min(low, value), max(high, value)
-    if 0 <= high - low <= noise * abs(high):
+    spread = high - low  # negative if there is no finite cosine
+    if 0 <= spread <= noise * abs(high):
         cosines[:] = high
     return cosines
 
 
 def host_cosines(vectors: np.ndarray, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """[E] from vectors [M, D] in float32 or float64, which are read in place."""
+    """Cosines [E] along edges [2, E], where node i has row rows[i] of vectors [M, D].
+
+    The vectors are float32 or float64, and are read in place.
+    """
     size = vectors.itemsize
     count, width = vectors.shape
     step, remainder = divmod(vectors.strides[0], size)
@@ -117,7 +124,7 @@ def device_cosines(
 
 
 def _noise(itemsize: int) -> float:
-    return ROUNDING_UNITS * 2.0 ** (-23 if itemsize == 4 else -52)
+    return ROUNDING_UNITS * float(np.finfo(np.float32 if itemsize == 4 else np.float64).eps)
 
 
 def readable(embeddings: Any) -> Any:
@@ -131,4 +138,5 @@ def readable(embeddings: Any) -> Any:
 
 
 def on_host(values: Any) -> np.ndarray:
+    """An array as it is, or a tensor without a gradient as an array."""
     return values if isinstance(values, np.ndarray) else values.cpu().numpy()

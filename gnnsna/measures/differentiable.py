@@ -39,6 +39,11 @@ class Neighbours:
         )
 
 
+def _like(values: Tensor, model: Tensor) -> Tensor:
+    """Cast on the CPU and then moved, forward and backward: Apple's GPUs have no float64."""
+    return values.to(model.dtype).to(model.device)
+
+
 def _strengths(edges: Tensor, weights: Tensor, count: int) -> Tensor:
     return weights.new_zeros(count).index_add(0, edges[0], weights).index_add(0, edges[1], weights)
 
@@ -60,8 +65,8 @@ class _Cosines(torch.autograd.Function):
         edges = ctx.neighbours.edges
         norms = torch.linalg.vector_norm(vectors, dim=1)
         inverse = torch.where(norms > 1e-12, 1 / norms, 0)
-        along = _strengths(edges, (upstream * cosines).to(vectors), len(vectors)) * inverse**2
-        toward = ctx.neighbours.sum(vectors, upstream.to(vectors) * inverse[edges].prod(0))
+        along = _strengths(edges, _like(upstream * cosines, vectors), len(vectors)) * inverse**2
+        toward = ctx.neighbours.sum(vectors, _like(upstream, vectors) * inverse[edges].prod(0))
         return toward.addcmul_(vectors, along[:, None], value=-1), None, None
 
 
@@ -81,6 +86,12 @@ class _Clustering(torch.autograd.Function):
 
 
 class Differentiable:
+    """The measures of `structure` with a gradient, for embeddings on `device`.
+
+    Each form takes one run's snapshot and G^e's weights [E], scaled to a mean of 1, and gives one
+    number, or None where the measure is undefined.
+    """
+
     def __init__(self, structure: Structure, device: torch.device) -> None:
         self.structure, self.settings = structure, structure.settings
         self.count = structure.graph.num_nodes
@@ -103,25 +114,27 @@ class Differentiable:
             "kendall_tau": self.tanh_tau,
         }
         values = {name: forms[name](snapshot, weights / weights.mean()) for name in names}
-        return {name: value.to(vectors) for name, value in values.items() if value is not None}
+        return {name: _like(value, vectors) for name, value in values.items() if value is not None}
 
     def predicted_modularity(self, logits: Tensor) -> Tensor:
         """The modularity on G of soft classes, from logits [N, C]. No embedding weighs an edge."""
         if not self.structure.itself.defined:
             return logits.new_zeros(())
-        weights = (self.graph_weights / (2 * self.graph_weights.sum())).to(logits)
+        weights = _like(self.graph_weights / (2 * self.graph_weights.sum()), logits)
         classes = logits.softmax(1)
         around = self.neighbours.sum(classes, weights)
         value = (classes * around).sum() - around.sum(0).square().sum()
         return torch.where(value.isfinite(), value, 0)
 
     def fixed_partition_modularity(self, snapshot: Snapshot, weights: Tensor) -> Tensor:
+        """Q of G^e, for the communities that were found in it."""
         communities = torch.from_numpy(snapshot.communities)[self.edges]
         shares = weights / weights.sum()
         volumes = _strengths(communities, shares / 2, self.count)
         return shares[communities[0] == communities[1]].sum() - volumes.square().sum()
 
     def clustering(self, snapshot: Snapshot, weights: Tensor) -> Tensor:
+        """c_M of G^e, exactly."""
         return _Clustering.apply(weights / weights.max(), self.structure.triangles)
 
     def neighbour_vote_jaccard(self, snapshot: Snapshot, weights: Tensor) -> Tensor | None:
@@ -141,12 +154,13 @@ class Differentiable:
         sizes = shares.new_zeros(self.count).index_add(0, chosen, shares)
         agreeing = shares * (matches[homes] == chosen)
         shared = shares.new_zeros(len(matches)).index_add(0, homes, agreeing)
-        return (shared / (reference.bincount() + sizes[matches] - shared))[overlap.counted].mean()
+        unions = reference.bincount() + sizes[matches] - shared
+        return (shared / unions)[overlap.counted].mean()
 
     def tanh_tau(self, snapshot: Snapshot, weights: Tensor) -> Tensor | None:
         """Tau-b of weighted degrees, with tanh(difference / temperature) for each sign."""
         top = self.structure.ranking.top
-        (higher, lower), ordered = self._rank_pairs
+        (higher, lower), ordered = self._rank_pairs  # `ordered`: not tied in G
         ranks = dense_ranks(snapshot.embedding_graph.centralities[top])
         pairs = float(ordered.sum()) * np.count_nonzero(ranks[higher] != ranks[lower])
         if not pairs:

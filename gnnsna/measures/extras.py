@@ -109,6 +109,7 @@ def _find(name: str) -> Extra:
 
 
 def check_extras(names: Iterable[str]) -> None:
+    """Refuse a name that is neither a built-in optional measure nor a user's function."""
     for name in names:
         _find(name)
 

@@ -8,9 +8,9 @@ old gain is an upper bound, and needs updating only when it reaches the top of t
 import heapq
 
 import numpy as np
-from numba import njit
 
 from gnnsna.graph import Graph
+from gnnsna.support.compiled import compiled
 
 
 def greedy_communities(graph: Graph, weights: np.ndarray, seed: int) -> np.ndarray:
@@ -24,7 +24,7 @@ def greedy_communities(graph: Graph, weights: np.ndarray, seed: int) -> np.ndarr
     return np.unique(owners, return_inverse=True)[1]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _merge_all(ends: np.ndarray, links: np.ndarray, count: int) -> np.ndarray:
     """Each node's community, named by one of its members. `ends` and `links` are used up."""
     volumes, sizes, owner = np.zeros(count), np.zeros(count, np.int64), np.arange(count)
@@ -37,7 +37,8 @@ def _merge_all(ends: np.ndarray, links: np.ndarray, count: int) -> np.ndarray:
             node = ends[side, pair]
             volumes[node] += links[pair]
             sizes[node] += 1
-            following[2 * pair + side], first[node] = first[node], 2 * pair + side
+            following[2 * pair + side] = first[node]
+            first[node] = 2 * pair + side
         pair_of[ends[0, pair] * count + ends[1, pair]] = pair
     heap = [(volumes[ends[0, p]] * volumes[ends[1, p]] - links[p], p) for p in pairs]
     heapq.heapify(heap)
@@ -54,7 +55,8 @@ def _merge_all(ends: np.ndarray, links: np.ndarray, count: int) -> np.ndarray:
         heapq.heappop(heap)
         if sizes[kept] < sizes[gone]:
             kept, gone = gone, kept
-        owner[gone], links[pair] = kept, 0
+        owner[gone] = kept
+        links[pair] = 0  # which marks a pair as spent
         volumes[kept] += volumes[gone]
         end = first[gone]
         while end >= 0:
@@ -63,11 +65,14 @@ def _merge_all(ends: np.ndarray, links: np.ndarray, count: int) -> np.ndarray:
                 other = ends[1 - side, pair]
                 del pair_of[min(gone, other) * count + max(gone, other)]
                 twin = pair_of.setdefault(min(kept, other) * count + max(kept, other), pair)
-                if twin == pair:
-                    ends[side, pair], following[end], first[kept] = kept, first[kept], end
+                if twin == pair:  # `other` is new to `kept`, which takes the pair over
+                    ends[side, pair] = kept
+                    following[end] = first[kept]
+                    first[kept] = end
                     sizes[kept] += 1
                 else:
-                    links[twin], links[pair] = links[twin] + links[pair], 0
+                    links[twin] += links[pair]
+                    links[pair] = 0
                     heapq.heappush(heap, (volumes[kept] * volumes[other] - links[twin], twin))
             end = after
     for node in range(count):

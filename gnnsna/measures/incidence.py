@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from gnnsna.support.compiled import compiled
 from gnnsna.support.prefetch import prefetch
 
 AHEAD = 32
@@ -33,7 +33,7 @@ class Incidence:
         return Arcs(self.starts, self.others, spread)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _place(edges: np.ndarray, free: np.ndarray, others: np.ndarray, edge_ids: np.ndarray) -> None:
     last = edges.shape[1] - 1
     for end in range(2):
@@ -43,11 +43,12 @@ def _place(edges: np.ndarray, free: np.ndarray, others: np.ndarray, edge_ids: np
             prefetch(others, soon)
             prefetch(edge_ids, soon)
             node = edges[end, edge]
-            others[free[node]], edge_ids[free[node]] = edges[1 - end, edge], edge
+            others[free[node]] = edges[1 - end, edge]
+            edge_ids[free[node]] = edge
             free[node] += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _gather(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(places)):
         prefetch(values, places[min(index + 2 * AHEAD, len(places) - 1)])

@@ -15,6 +15,7 @@ from numba import njit
 from gnnsna.graph import Graph
 from gnnsna.measures.incidence import Arcs
 from gnnsna.measures.lanes import LANES, arrivals, relax
+from gnnsna.support.compiled import compiled
 from gnnsna.support.prefetch import (
     CACHED_FLOATS,
     aligned_zeros,
@@ -39,7 +40,7 @@ def path_sources(graph: Graph, seed: int) -> np.ndarray:
 
 
 def closeness(arcs: Arcs, sources: np.ndarray) -> np.ndarray:
-    """Wasserman and Faust's, as in networkx: (share reached) / (mean distance to those)."""
+    """Closeness [N] to the `sources` [S], as in networkx: (share reached) / (mean distance)."""
     reached, total = np.zeros((2, len(arcs.starts) - 1))
     for _, distances in _searches(_as_lengths(arcs), sources):
         _tally(distances, reached, total)
@@ -50,7 +51,7 @@ def closeness(arcs: Arcs, sources: np.ndarray) -> np.ndarray:
 
 
 def betweenness(arcs: Arcs, sources: np.ndarray) -> np.ndarray:
-    """Brandes's dependencies on each node, summed over the sources."""
+    """Betweenness [N]: Brandes's dependencies on each node, summed over the `sources` [S]."""
     arcs, values = _as_lengths(arcs), np.zeros(len(arcs.starts) - 1)
     for batch, distances in _searches(arcs, sources):
         _add_dependencies(arcs.starts, arcs.others, _last_steps(*arcs, distances), batch, values)
@@ -89,7 +90,19 @@ def _look_ahead(
             prefetch_row(distances, others[arc], LANES)
 
 
-@njit(cache=True, nogil=True)
+@njit(inline="always")
+def _rough_median(values: np.ndarray, nodes: np.ndarray, size: int, sample: np.ndarray) -> float:
+    """Of values[nodes[:size]], by an insertion sort of a few of them into `sample`."""
+    for taken in range(SAMPLE):
+        sample[taken] = values[nodes[taken * size // SAMPLE]]
+        place = taken
+        while place > 0 and sample[place - 1] > sample[place]:
+            sample[place - 1], sample[place] = sample[place], sample[place - 1]
+            place -= 1
+    return sample[SAMPLE // 2]
+
+
+@compiled()
 def _relax_all(
     starts: np.ndarray, others: np.ndarray, lengths: np.ndarray, sources: np.ndarray,
     distances: np.ndarray,
@@ -103,30 +116,28 @@ def _relax_all(
     news = np.full(count, np.inf)  # the least of a node's distances that it has not passed on
     waiting, later = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32)
     size, sample = len(sources), np.empty(SAMPLE)
-    waiting[:size], news[sources] = sources, 0
+    waiting[:size] = sources
+    news[sources] = 0
     while size:
-        for place in range(SAMPLE):  # an insertion sort
-            sample[place] = news[waiting[place * size // SAMPLE]]
-            while place and sample[place - 1] > sample[place]:
-                sample[place - 1], sample[place] = sample[place], sample[place - 1]
-                place -= 1
-        limit, end = sample[SAMPLE // 2], 0
+        limit, end = _rough_median(news, waiting, size, sample), 0
         for place, node in enumerate(waiting[:size]):
             if distances.size > CACHED_FLOATS and place + 4 < size:
                 _look_ahead(starts, others, lengths, distances, news, waiting[place:], limit)
             if news[node] > limit:
-                later[end], end = node, end + 1
+                later[end] = node
+                end += 1
                 continue
             news[node] = np.inf
             for arc in range(starts[node], starts[node + 1]):
-                other = later[end] = others[arc]
+                other = others[arc]
                 least: float = relax(distances, node, other, lengths[arc])
+                later[end] = other  # kept only if a distance fell, and it was not waiting yet
                 end += (least < np.inf) & (news[other] == np.inf)
                 news[other] = min(news[other], least)
         waiting, later, size = later, waiting, end
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _tally(distances: np.ndarray, reached: np.ndarray, total: np.ndarray) -> None:
     for node in range(len(distances)):
         found, length = 0, 0.0
@@ -138,7 +149,7 @@ def _tally(distances: np.ndarray, reached: np.ndarray, total: np.ndarray) -> Non
         total[node] += length
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _last_steps(
     starts: np.ndarray, others: np.ndarray, lengths: np.ndarray, distances: np.ndarray
 ) -> np.ndarray:
@@ -151,21 +162,25 @@ def _last_steps(
     return steps
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_dependencies(
     starts: np.ndarray, others: np.ndarray, steps: np.ndarray, sources: np.ndarray,
     values: np.ndarray,
 ) -> None:  # fmt: skip
+    """Add each source's dependencies to `values` [N], from the `steps` of `_last_steps`.
+
+    Lists grow without branches, in the way that louvain.py describes.
+    """
     count = len(values)
     bounds, parents = np.zeros(count + 1, np.uint32), np.empty(len(others) + 1, np.uint32)
     children, order = np.zeros(count, np.int32), np.empty(count + 1, np.uint32)
     paths, dependency = np.empty(count), np.empty(count)
     for lane, source in enumerate(sources):
-        end = 0
+        end = 0  # list each node's parents on the shortest paths from this source
         for node in range(count):
             for arc in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
                 parents[np.uint64(end)] = others[arc]
-                end += steps[arc] >> lane & 1
+                end += (steps[arc] >> lane) & 1
             bounds[node + 1] = end
         for parent in parents[:end]:
             children[parent] += 1
@@ -178,11 +193,12 @@ def _add_dependencies(
                 order[size] = parents[arc]
                 children[parents[arc]] -= 1
                 size += children[parents[arc]] == 0
-        for node in order[:count][::-1]:
-            paths[node], dependency[node] = node == source, 0
+        for node in order[:count][::-1]:  # outward, count the shortest paths to each node
+            paths[node] = 1 if node == source else 0
+            dependency[node] = 0
             for arc in range(bounds[node], bounds[node + 1]):
                 paths[node] += paths[parents[arc]]
-        for node in order[:count]:
+        for node in order[:count]:  # inward, pass each dependency on to the parents
             if node != source and paths[node]:  # or it is out of reach
                 values[node] += dependency[node]
                 share = (1 + dependency[node]) / paths[node]

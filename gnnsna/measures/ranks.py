@@ -1,7 +1,8 @@
 """Kendall's tau-b between the centralities of G's top nodes in G and in G^e."""
 
 import numpy as np
-from numba import njit
+
+from gnnsna.support.compiled import compiled
 
 TOP_SHARE = 5  # one node in five
 TIE = 1e-10  # centralities closer than this share of the largest differ only by rounding
@@ -21,10 +22,11 @@ class Ranking:
         self.ranks = ranks[self.top]
 
     def tau(self, centralities: np.ndarray) -> float:
+        """Kendall's tau-b of the top nodes, between G's centralities and these [N]."""
         return _tau_b(self.ranks, dense_ranks(centralities[self.top]))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _dense_ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
     ranks = np.zeros(len(values), np.int64)
     for i in range(1, len(order)):
@@ -33,20 +35,22 @@ def _dense_ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
     return ranks
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _tau_b(x: np.ndarray, y: np.ndarray) -> float:
     """For descending x and dense ranks y, in O(n log n): a Fenwick tree counts the y's passed."""
     count = len(x)
     tree, passed = np.zeros(count + 1, np.int64), np.zeros(count, np.int64)
-    balance = untied_x = tied_y = start = 0
-    while start < count:
+    balance = 0  # concordant pairs, less discordant ones
+    untied_x = tied_y = start = 0
+    while start < count:  # one stretch of equal x at a time, against all that came before it
         end = start
         while end < count and x[end] == x[start]:
             lower, node = 0, y[end]
             while node:
                 lower += tree[node]
                 node -= node & -node
-            balance += start - int(passed[y[end]]) - 2 * lower
+            higher = start - int(passed[y[end]]) - lower
+            balance += higher - lower
             end += 1
         untied_x += start * (end - start)
         for rank in y[start:end]:

@@ -27,6 +27,7 @@ __all__ = ["Scope", "check_differentiable", "check_extras"]
 
 
 def check_differentiable(settings: MeasureSettings, names: Sequence[str]) -> None:
+    """Refuse settings under which one of the measures `names` has no gradient."""
     require(
         "kendall_tau" not in names or settings.centrality == "degree",
         f"tau has no gradient with measures.centrality={settings.centrality}; "
@@ -60,6 +61,7 @@ class Scope:
 
     @cached_property
     def notes(self) -> list[str]:
+        """What a user should be told about how this scope is measured."""
         name = self.settings.centrality
         if name not in ("closeness", "betweenness"):
             return []
@@ -139,7 +141,9 @@ class Scope:
         results = {}
         predicted = "modularity" in names and self.settings.modularity_of == "predictions"
         if predicted and logits is not None:
-            results["modularity"] = torch.stack([*map(forms.predicted_modularity, by_run(logits))])
+            results["modularity"] = torch.stack(
+                [forms.predicted_modularity(of_run) for of_run in by_run(logits)]
+            )
         if others := [name for name in names if name not in results]:
             runs = zip(self.snapshots(embeddings, rows), by_run(embeddings), strict=True)
             found = [forms.of_embeddings(snapshot, vectors, others) for snapshot, vectors in runs]
@@ -150,6 +154,7 @@ class Scope:
         return results
 
     def evaluate(self, snapshot: Snapshot, names: Iterable[str]) -> dict[str, float]:
+        """One run's measures by name: MEASURES, "clipped", optional ones or a user's own."""
         values = {}
         for name in names:
             if name in MEASURES:

@@ -53,10 +53,12 @@ class Snapshot:
 
     @once
     def embedding_graph(self) -> EmbeddingGraph:
+        """G^e, which holds its communities, centralities and measures."""
         return self.structure.weighted_by(self._factors)
 
     @property
     def clipped(self) -> float:
+        """The share of edges whose negative cosine was raised to 0."""
         if not len(self.cosines) or np.isnan(self.cosines[0]):
             return np.nan
         clips = self.structure.settings.negative == "clip"

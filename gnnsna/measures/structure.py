@@ -31,36 +31,44 @@ class Structure:
 
     @once
     def itself(self) -> "EmbeddingGraph":
+        """G under its own weights, with which every G^e is compared."""
         return EmbeddingGraph(self, self.graph.weights_or_ones)
 
     @once
     def network(self) -> "Network":
+        """G in igraph, for the detectors that need it."""
         from gnnsna.measures.network import Network
 
         return Network(self.graph)
 
     @once
     def incidence(self) -> Incidence:
+        """Each node's arcs."""
         return Incidence(self.edges, self.graph.num_nodes)
 
     @once
     def triangles(self) -> Triangles:
+        """G's triangles, for c_M."""
         return Triangles(self.incidence)
 
     @once
     def overlap(self) -> Overlap:
+        """J_M against G's communities."""
         return Overlap(self.itself.communities, self.settings.min_size)
 
     @once
     def ranking(self) -> Ranking:
+        """G's most central nodes, for Kendall's tau."""
         return Ranking(self.itself.centralities)
 
     @once
     def sources(self) -> np.ndarray:
+        """The nodes [S] from which shortest paths start."""
         return paths.path_sources(self.graph, self.settings.seed)
 
     @once
     def jaccard_floor(self) -> float:
+        """The mean J_M between G's communities and those that other seeds find on G."""
         if not self.itself.defined:
             return np.nan
         count = min(FLOOR_SEEDS, max(1, FLOOR_WORK // self.graph.num_arcs))
@@ -74,7 +82,8 @@ class Structure:
         if self.graph.weights is None:
             return EmbeddingGraph(self, factors)
         # Scaled first, so that equal factors give G's own weights to the last bit.
-        return EmbeddingGraph(self, _relative(factors)[0] * self.itself.weights)
+        scaled, _ = _relative(factors)
+        return EmbeddingGraph(self, scaled * self.itself.weights)
 
 
 class EmbeddingGraph:
@@ -86,9 +95,11 @@ class EmbeddingGraph:
 
     @once
     def communities(self) -> np.ndarray:
+        """A community id [N] for each node, under the settings' seed."""
         return self.detect(self.structure.settings.seed)
 
     def detect(self, seed: int) -> np.ndarray:
+        """A community id [N] for each node, from 0 with no gaps, by the settings' detector."""
         structure, detector = self.structure, self.structure.settings.detector
         if not self.defined:
             return np.arange(structure.graph.num_nodes)

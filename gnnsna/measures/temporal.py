@@ -18,6 +18,7 @@ MAX_TOTAL_SIZE = 20_000_000
 
 
 def check_temporal(graph: Graph, layers: int, coupling: float | None) -> None:
+    """Refuse a bad `coupling`, or more `layers` of this simple graph than can be handled."""
     size = graph.num_nodes + graph.num_arcs
     require(
         coupling is None or 0 < coupling < inf, f"coupling={coupling}: use a finite number above 0."
@@ -56,7 +57,9 @@ def temporal_communities(
                 names[new] = settled[old]
         found[start : start + len(window)] = names[members]
     _, compact, sizes = np.unique(found, return_inverse=True, return_counts=True)
-    return np.argsort(np.argsort(-sizes, kind="stable"))[compact].reshape(found.shape)
+    largest_first = np.argsort(-sizes, kind="stable")
+    rank = np.argsort(largest_first)
+    return rank[compact].reshape(found.shape)
 
 
 def _heirs(before: np.ndarray, after: np.ndarray) -> dict[int, int]:

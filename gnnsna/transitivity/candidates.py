@@ -2,8 +2,8 @@
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 
+from gnnsna.support.compiled import compiled
 from gnnsna.transitivity.cores import on_all_cores, progress
 from gnnsna.transitivity.definition import DECAY
 from gnnsna.transitivity.twins import ClassPairs, Twins
@@ -44,7 +44,7 @@ def lower_bounds(twins: Twins, threshold: float, most: int, iterations: int) -> 
     return pairs.select((pairs.first != pairs.second) | (twins.sizes[pairs.first] > 1))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _add(sums: np.ndarray, touched: np.ndarray, count: int, index: int, value: float) -> int:
     touched[count] = index
     count += sums[index] == 0
@@ -52,7 +52,7 @@ def _add(sums: np.ndarray, touched: np.ndarray, count: int, index: int, value: f
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _iterate(
     share: int,
     shares: int,
@@ -68,6 +68,7 @@ def _iterate(
     count = len(same_node)
     half, full = np.zeros(count, np.float32), np.zeros(count, np.float32)
     in_half, in_full = np.empty(count + 1, np.int32), np.empty(count + 1, np.int32)
+    # Empty lists, written so that numba can tell the type of their items.
     rows, columns, values = [np.int32(0)][:0], [np.int32(0)][:0], [np.float32(0)][:0]
     for a in range(share, count, shares):
         halves = fulls = 0
@@ -100,7 +101,7 @@ def _iterate(
     return np.array(rows), np.array(columns), np.array(values)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _window(ids: np.ndarray, weights: np.ndarray, a: int, enough: float, most: int) -> int:
     """Where `a` starts on a hub that offers it too many partners: around its own place.
 

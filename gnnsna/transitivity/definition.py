@@ -19,6 +19,7 @@ MEMORY_GB = 4.0
 
 
 def checked_threshold(threshold: object) -> float | str:
+    """A number between 0 and 1, or "auto". Anything else is refused."""
     if threshold == "auto":
         return "auto"
     number = float(threshold) if isinstance(threshold, Real) else 0.0

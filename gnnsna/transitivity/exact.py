@@ -19,7 +19,10 @@ BYTES_PER_ENTRY = 6  # a PanelBlock holds one and a half float32 matrices
 
 
 class Block(Protocol):
-    def step(self) -> bool: ...
+    """The scores T among some whole components, on the CPU or on a GPU."""
+
+    def step(self) -> bool:
+        """Iterate once; tell whether a score moved by more than the tolerance."""
 
     def strips(self) -> Iterator[tuple[int, np.ndarray]]:
         """(start, T[start:, start : start + width]), covering the lower triangle."""
@@ -34,16 +37,19 @@ def split_into_blocks(twins: Twins) -> list[np.ndarray]:
     counts = np.bincount(component)
     small = counts < SMALL_BLOCK
     shared = np.cumsum(counts * small) // SMALL_BLOCK
-    block = np.where(small, shared, -1 - np.arange(len(counts)))[component]
+    alone = -1 - np.arange(len(counts))  # negative, so that no shared block has the same number
+    block = np.where(small, shared, alone)[component]
     order = np.argsort(block, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(block[order])) + 1)
 
 
 def count_entries(blocks: list[np.ndarray]) -> int:
+    """How many scores these blocks of classes hold."""
     return sum(len(classes) ** 2 for classes in blocks)
 
 
 def block_maker(blocks: list[np.ndarray], device: str) -> MakeBlock:
+    """The solver for these blocks: torch's on a GPU that has room, or else the CPU's."""
     if device.startswith("cuda"):
         from gnnsna.transitivity import tensors
 

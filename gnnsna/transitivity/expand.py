@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gnnsna.graph import Graph
+from gnnsna.support.compiled import compiled
 from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD, are_adjacent
 from gnnsna.transitivity.twins import ClassPairs, Twins
 
 
 class NodePairs(NamedTuple):
+    """Similar pairs of nodes, with their scores."""
+
     edges: np.ndarray  # [2, K], each pair once, by falling score
     scores: np.ndarray  # [K]
     best_refused: float  # the highest score that the cap turned away, or 0
@@ -25,12 +27,13 @@ def expand(twins: Twins, pairs: ClassPairs, cap: int) -> NodePairs:
     room = min((twins.sizes[first] * twins.sizes[second]).sum(), len(twins.members) * cap // 2)
     edges = np.empty((2, room), np.int64)
     counts = _join(first, second, twins.members, twins.sizes, cap, edges)
-    full = twins.sizes[first] * (twins.sizes[second] - (first == second)) // (1 + (first == second))
+    a, b = twins.sizes[first], twins.sizes[second]
+    full = np.where(first == second, a * (a - 1) // 2, a * b)
     best_refused = float(scores[counts < full].max(initial=0))
     return NodePairs(edges[:, : counts.sum()], np.repeat(scores, counts), best_refused)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _join(
     first: np.ndarray,
     second: np.ndarray,

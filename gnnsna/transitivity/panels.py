@@ -8,16 +8,18 @@ next H. Both products run in cache, and the result overwrites the tiles that wer
 # numba supplies the first argument of an intrinsic itself.
 # mypy: disable-error-code="call-arg"
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gnnsna.support.compiled import compiled
 from gnnsna.support.prefetch import aligned_zeros
 from gnnsna.transitivity.cores import CORES, on_all_cores
 from gnnsna.transitivity.definition import ABSOLUTE_TOLERANCE, DECAY, RELATIVE_TOLERANCE
@@ -31,7 +33,7 @@ class PanelBlock:
 
     def __init__(self, walk: sp.csr_array, sizes: np.ndarray) -> None:
         self.count = len(sizes)
-        panels = -(-self.count // WIDTH)
+        panels = math.ceil(self.count / WIDTH)
         padding = (0, panels * WIDTH - self.count)
         self.walk = (np.pad(walk.indptr, padding, "edge"), walk.indices, walk.data)
         self.sizes = np.pad(sizes, padding, constant_values=1)
@@ -52,11 +54,12 @@ class PanelBlock:
         return any(on_all_cores(_step, self.walk, self.sizes, *state))
 
     def strips(self) -> Iterator[tuple[int, np.ndarray]]:
+        """(start, T[start:, start : start + WIDTH]), covering the lower triangle."""
         for panel, start in enumerate(range(0, self.count, WIDTH)):
             yield start, self.scores[self.offsets[panel] :][: self.count - start]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _step(
     share: int,
     shares: int,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gnnsna.errors import require
-from gnnsna.graph import Graph
+from gnnsna.graph import Graph, checked_arcs
 from gnnsna.transitivity.definition import MAX_NEIGHBOURS, MEMORY_GB
 from gnnsna.transitivity.simrank import similar_pairs
 from gnnsna.transitivity.view import transitivity_view
@@ -74,15 +74,7 @@ def _checked_graph(edge_index: "Tensor | np.ndarray", num_nodes: int) -> tuple[G
         isinstance(num_nodes, Integral) and num_nodes >= 1,
         f"num_nodes={num_nodes!r}: use a whole number, 1 or more.",
     )
-    require(
-        arcs.ndim == 2 and len(arcs) == 2 and (arcs.dtype.kind in "iu" or not arcs.size),
-        f"edge_index is {arcs.dtype} of shape {list(arcs.shape)}; pass integers of shape [2, E].",
-    )
-    require(
-        ((arcs >= 0) & (arcs < num_nodes)).all(),
-        f"edge_index has ids outside 0 to {num_nodes - 1}; renumber them or raise num_nodes.",
-    )
-    return Graph(int(num_nodes), arcs.astype(np.int64)), device
+    return Graph(int(num_nodes), checked_arcs(arcs, int(num_nodes))), device
 
 
 def _warn(notes: list[str]) -> None:

@@ -6,8 +6,8 @@ Only the smaller rest, the covariance of Y = sqrt(decay) W Z, is averaged over d
 """
 
 import numpy as np
-from numba import njit
 
+from gnnsna.support.compiled import compiled
 from gnnsna.transitivity.cores import on_all_cores, progress
 from gnnsna.transitivity.definition import DECAY
 from gnnsna.transitivity.twins import ClassPairs, Twins
@@ -38,7 +38,7 @@ def sampled_scores(twins: Twins, pairs: ClassPairs) -> ClassPairs:
     return pairs._replace(scores=scores.clip(0, DECAY).astype(np.float32))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _advance(
     share: int,
     shares: int,
@@ -67,7 +67,7 @@ def _advance(
         variance[a] = variance_of_noise + _mean_product(rest, rest)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _mean_product(left: np.ndarray, right: np.ndarray) -> np.floating:
     total = np.float32(0)
     for draw in range(len(left)):
@@ -75,7 +75,7 @@ def _mean_product(left: np.ndarray, right: np.ndarray) -> np.floating:
     return total / len(left)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add_covariances(
     share: int,
     shares: int,
@@ -89,7 +89,7 @@ def _add_covariances(
         scores[pair] += weight * _mean_product(y[first[pair]], y[second[pair]])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_common_neighbours(
     share: int,
     shares: int,

@@ -15,6 +15,8 @@ from gnnsna.transitivity.definition import MAX_NEIGHBOURS, MEMORY_GB, checked_th
 
 @dataclass(frozen=True, eq=False)
 class Similar:
+    """The pairs of nodes whose SimRank exceeds `threshold`, and notes for the user."""
+
     edges: np.ndarray  # [2, K], int64: each pair once, by falling score
     scores: np.ndarray  # [K], float32
     threshold: float  # the number that "auto" became
@@ -53,6 +55,7 @@ def similar_pairs(
 
 
 def cache_key(*parts: Any) -> str:
+    """A hash of arrays and JSON values, and of this package's code."""
     return digest(_code_digest(), *parts)
 
 

@@ -51,5 +51,6 @@ class TensorBlock:
         return bool(torch.stack(moved).any())
 
     def strips(self) -> Iterator[tuple[int, np.ndarray]]:
+        """(start, T[start:, start : start + STRIP]) on the CPU, covering the lower triangle."""
         for start in range(0, len(self.scores), STRIP):
             yield start, self.scores[start:, start : start + STRIP].cpu().numpy()

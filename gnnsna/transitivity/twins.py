@@ -31,10 +31,12 @@ class ClassPairs(NamedTuple):
     scores: np.ndarray
 
     def select(self, keep: np.ndarray) -> "ClassPairs":
+        """Only the pairs that a mask or an index picks."""
         return ClassPairs(*(values[keep] for values in self))
 
     @staticmethod
     def joined(parts: "list[ClassPairs]") -> "ClassPairs":
+        """The pairs of all the `parts`, in order."""
         return ClassPairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -15,6 +15,8 @@ from gnnsna.transitivity.simrank import Similar, cache_key, similar_pairs
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """A second graph, with the facts that a run records of it and notes for the user."""
+
     graph: Graph  # over G's node ids
     facts: dict[str, float]  # counts are of arcs, two for each edge, as in the paper's Table 2
     notes: list[str]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import gnnsna
 from gnnsna.graph import Graph
-from gnnsna.measures import paths
+from gnnsna.measures import clustering, paths
 from gnnsna.measures.greedy import greedy_communities
 from gnnsna.measures.incidence import Incidence
 from gnnsna.measures.scope import Scope
@@ -55,6 +55,30 @@ def test_paths_equal_networkx(shape, spread):
     between = nx.betweenness_centrality(network, weight="weight", normalized=False)
     assert paths.closeness(arcs, sources) / 10 == pytest.approx(list(close.values()))
     assert paths.betweenness(arcs, sources) / 2 == pytest.approx(list(between.values()))
+
+
+@given(st.integers(3, 30), st.floats(0, 1), st.integers(0, 300))
+def test_clustering_and_its_gradient_are_the_same_however_many_triangles_are_listed(n, p, room):
+    graph = simple(nx.compose(nx.gnp_random_graph(n, p, seed=room), nx.path_graph(2)))
+    weights = np.random.default_rng(room).random(graph.num_arcs)
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"BLOCK": 5, "LISTED_PER_EDGE": 0, "LISTED_ANYWAY": room}.items():
+            patch.setattr(clustering, name, value)
+        triangles = clustering.Triangles(Incidence(graph.arcs, n))
+    roots = nx.to_numpy_array(weighted(graph, np.cbrt(weights)))
+    degrees = (roots > 0).sum(1)
+    shares = 2 / np.maximum(degrees * (degrees - 1), 1) / n
+    terms = np.einsum("ab,bc,ca->abc", roots, roots, roots)
+    terms *= np.add.outer(np.add.outer(shares, shares), shares)
+    assert triangles.clustering(weights) == pytest.approx(terms.sum() / 6)
+    assert triangles.clustering_by_edge(weights) == pytest.approx(terms.sum(2)[*graph.arcs] / 3)
+
+
+def test_a_cliques_triangles_take_memory_for_its_edges_alone():
+    clique = Graph(500, np.stack(np.triu_indices(500, 1)))  # 20 million triangles
+    triangles = clustering.Triangles(Incidence(clique.arcs, 500))
+    assert sum(sides.nbytes + shares.nbytes for sides, shares in triangles.listed) < 60e6
+    assert triangles.clustering(np.ones(clique.num_arcs)) == pytest.approx(1)
 
 
 def test_paths_go_on_past_an_edge_so_long_that_the_others_add_nothing():

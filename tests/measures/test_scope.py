@@ -247,7 +247,8 @@ def test_the_device_cosines_equal_the_kernel(device, request, monkeypatch):
 
 def test_triangles_past_the_memory_budget_still_count(monkeypatch):
     monkeypatch.setattr(clustering, "BLOCK", 3)
-    monkeypatch.setattr(clustering, "KEPT_BLOCKS", 2)
+    monkeypatch.setattr(clustering, "LISTED_PER_EDGE", 1)
+    monkeypatch.setattr(clustering, "LISTED_ANYWAY", 0)
     network = nx.gnp_random_graph(30, 0.5, seed=0)
     graph, vectors = Graph(30, np.array(network.edges).T), messy(0, 30)[1]
     expected = nx.average_clustering(networks(graph, vectors)[1], weight="weight")
