@@ -15,6 +15,8 @@ from gnnsna.sparse.pairs import pair_dots
 from gnnsna.support.randomness import derive_seed
 from gnnsna.tasks.base import Task, TaskData
 from gnnsna.tasks.batch import Batch
+from gnnsna.tasks.confidence import fit_weights
+from gnnsna.tasks.decoders import Decoder, Links
 from gnnsna.tasks.neighbours import NeighbourLoss
 
 CODE_WIDTH = 16
@@ -94,6 +96,10 @@ class LinkPrediction(Task):
 
     def constant_prediction(self) -> np.ndarray:
         return np.zeros(1)
+
+    def decoder(self, outputs: Tensor) -> Decoder:
+        scores = self.predict(outputs, "val").astype(np.float64)
+        return Links(*fit_weights(scores, self.truth("val")[:, 0]) or ())
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"arcs.npy": self.graph.arcs}

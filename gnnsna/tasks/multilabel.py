@@ -14,6 +14,7 @@ from gnnsna.scores.decisions import Accuracy, MacroF1, WeightedF1
 from gnnsna.scores.ranking import AUC, AveragePrecision
 from gnnsna.tasks.base import TaskData
 from gnnsna.tasks.batch import Batch
+from gnnsna.tasks.decoders import Decoder, Labels
 from gnnsna.tasks.node_level import NodeLevelTask, class_weights_of
 
 
@@ -59,6 +60,9 @@ class MultiLabelClassification(NodeLevelTask):
 
     def is_constant(self, predictions: np.ndarray) -> bool:
         return len(np.unique(predictions > 0, axis=0)) == 1
+
+    def decoder(self, outputs: Tensor) -> Decoder:
+        return self.with_confidence(Labels(list(self.data.dataset.value_names)), outputs)
 
     def label_columns(self, predictions: np.ndarray) -> dict[str, Iterable[Any]]:
         return super().label_columns((predictions > 0).astype(float))

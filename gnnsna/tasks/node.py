@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax
 from torch import Tensor
 
 from gnnsna.datasets.dataset import UNLABELLED
@@ -22,6 +23,7 @@ from gnnsna.scores.decisions import (
 from gnnsna.scores.ranking import AUC, AveragePrecision
 from gnnsna.tasks.base import Task, TaskData
 from gnnsna.tasks.batch import Batch
+from gnnsna.tasks.decoders import Classes, Decoder
 from gnnsna.tasks.neighbours import NeighbourLoss
 from gnnsna.tasks.node_level import NodeLevelTask, class_weights_of
 
@@ -78,6 +80,13 @@ class NodeClassification(NodeLevelTask):
     def is_constant(self, predictions: np.ndarray) -> bool:
         return len(np.unique(predictions.argmax(1))) == 1
 
+    def decoder(self, outputs: Tensor) -> Decoder:
+        return self.with_confidence(self.classes(outputs), outputs)
+
+    def classes(self, outputs: Tensor) -> Classes:
+        """What turns one run's outputs [1, N, num_outputs] into classes."""
+        return Classes(list(self.data.dataset.class_names))
+
     def label_columns(self, predictions: np.ndarray) -> dict[str, Iterable[Any]]:
         names = np.array([*self.data.dataset.class_names, ""], object)  # -1 is unlabelled
         return {"label": names[self.targets], "predicted": names[predictions.argmax(1)]}
@@ -105,13 +114,21 @@ class ProbedEmbedding(NodeClassification):
     def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
         return self._loss_on(batch.graph)(readout, rng)
 
-    def predict_all(self, outputs: Tensor) -> np.ndarray:
+    def classes(self, outputs: Tensor) -> Classes:
+        """The probe: a logistic regression on the standardised outputs, as one linear map."""
         from sklearn.linear_model import LogisticRegression  # slow to import
-        from sklearn.preprocessing import scale
+        from sklearn.preprocessing import StandardScaler
 
-        x = scale(outputs[0].numpy(force=True).astype(np.float64))
-        probe = LogisticRegression(max_iter=1000).fit(x[self.parts["train"]], self.truth("train"))
-        logits = np.full((len(x), self.data.dataset.num_classes), IMPOSSIBLE)
-        with np.errstate(divide="ignore"):
-            logits[:, probe.classes_] = np.maximum(probe.predict_log_proba(x), IMPOSSIBLE)
-        return logits
+        x = outputs[0].numpy(force=True).astype(np.float64)
+        scaler, names = StandardScaler().fit(x), list(self.data.dataset.class_names)
+        seen = scaler.transform(x[self.parts["train"]])
+        probe = LogisticRegression(max_iter=1000).fit(seen, self.truth("train"))
+        weights, bias = np.zeros((x.shape[1], len(names))), np.full(len(names), IMPOSSIBLE)
+        bias[probe.classes_] = 0
+        fitted = probe.classes_[-len(probe.coef_) :]  # of two classes, the first keeps a logit of 0
+        weights[:, fitted] = (probe.coef_ / scaler.scale_).T
+        bias[fitted] = probe.intercept_ - scaler.mean_ @ weights[:, fitted]
+        return Classes(names, probe_weights=weights.tolist(), probe_bias=bias.tolist())
+
+    def predict_all(self, outputs: Tensor) -> np.ndarray:
+        return log_softmax(self.classes(outputs).logits(outputs[0].numpy(force=True)), axis=1)

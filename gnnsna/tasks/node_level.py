@@ -1,6 +1,7 @@
 """What the tasks with a target for each node share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from gnnsna.errors import require
 from gnnsna.settings import is_number
 from gnnsna.tasks.base import Task, TaskData
 from gnnsna.tasks.batch import Batch
+from gnnsna.tasks.confidence import evidence_of, fit_weights
+from gnnsna.tasks.decoders import Decisions, Query
 
 
 class NodeLevelTask(Task):
@@ -52,6 +55,14 @@ class NodeLevelTask(Task):
     def predict_all(self, outputs: Tensor) -> np.ndarray:
         """One run's predictions for every node, from its outputs [1, N, num_outputs]."""
         return self.decode(outputs[0].numpy(force=True))
+
+    def with_confidence(self, decoder: Decisions, outputs: Tensor) -> Decisions:
+        """`decoder` with its confidence fitted, from outputs [1, N, O], on the validation nodes."""
+        query, nodes = Query(self.data.dataset, self.graph), self.parts["val"]
+        choices = decoder.choices(decoder.estimate(outputs[0].numpy(force=True), query))
+        right = (choices[nodes].argmax(2) == self.truth("val").reshape(len(nodes), -1)).all(1)
+        weights = fit_weights(evidence_of(choices, self.graph)[nodes], right)
+        return replace(decoder, confidence_weights=weights)
 
     def node_columns(self, outputs: Tensor) -> dict[str, Iterable[Any]]:
         parts = np.full(self.graph.num_nodes, "", object)

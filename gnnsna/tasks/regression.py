@@ -9,10 +9,10 @@ from gnnsna.scores.base import Predicts
 from gnnsna.scores.numbers import MAE, R2, RMSE, LogR2
 from gnnsna.tasks.base import TaskData
 from gnnsna.tasks.batch import Batch
+from gnnsna.tasks.decoders import Decoder, Numbers
 from gnnsna.tasks.node_level import NodeLevelTask
 
 LOG_OFFSETS = {"log": 0.0, "log1p": 1.0}  # each transform is log(offset + y)
-LARGEST_LOG = 300.0  # its exponential can still be squared
 
 
 class NodeRegression(NodeLevelTask):
@@ -41,6 +41,8 @@ class NodeRegression(NodeLevelTask):
             self.scores.insert(0, LogR2(self._transformed))
         seen = self._transformed(self.truth("train"))
         self.mean, self.deviation = seen.mean(0), seen.std(0)
+        names = list(data.dataset.value_names)
+        self.numbers = Numbers(names, self.mean.tolist(), self.deviation.tolist(), self.offset)
         require(
             np.ptp(seen, axis=0).all(),
             f"A label of {data.dataset.name} is the same for all training nodes, so there is "
@@ -56,10 +58,10 @@ class NodeRegression(NodeLevelTask):
         return ((self._transformed(truth) - self.mean) / self.deviation).astype(np.float32)
 
     def decode(self, readout: np.ndarray) -> np.ndarray:
-        values = readout * self.deviation + self.mean
-        if self.offset is None:
-            return values
-        return np.exp(np.minimum(values, LARGEST_LOG)) - self.offset
+        return self.numbers.in_users_units(readout)
+
+    def decoder(self, outputs: Tensor) -> Decoder:
+        return self.numbers
 
     def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
         assert batch.targets is not None
