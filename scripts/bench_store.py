@@ -20,6 +20,7 @@ import psutil
 
 from gnnsna.experiment.results_csv import update_results_csv
 from gnnsna.experiment.store import Store, write_run
+from gnnsna.tracking.journal import Journal
 
 TRAIN = Path(__file__).resolve().parents[1] / "train.py"
 TINY = ["dataset=karate", "model=gcn", "train.epochs=2", "measures.scopes=[]", "workers=1"]
@@ -47,7 +48,9 @@ def fill(store: Store, count: int) -> None:
     history, ids = store.history(record.id), [f"{n:020x}" for n in range(count - 1)]
     for run_id in ids:
         store.folder(run_id).mkdir()
-        write_run(store.folder(run_id), replace(record, id=run_id), history)
+        settings = record.settings | {"seed": 1000 + int(run_id, 16)}
+        copy = replace(record, id=run_id, key=run_id, settings=settings)
+        write_run(store.folder(run_id), copy, history)
     update_results_csv(store, print)
     with closing(sqlite3.connect(store.root / "mlflow.db")) as database, database:
         database.execute("CREATE TEMP TABLE copies (copy TEXT)")
@@ -60,7 +63,12 @@ def fill(store: Store, count: int) -> None:
             "UPDATE tags SET value = run_uuid WHERE key = 'gnnsna.id' AND run_uuid IN copies"
         )
     (journal,) = store.root.glob(".mlflow-*.journal")
-    journal.write_text("".join(f"{name} {stamp}\n" for name, stamp in store.stamps().items()))
+    written = Journal(journal)
+    (entry,) = written.entries.values()
+    stamps = store.stamps()
+    for run_id in ids:
+        copied = entry._replace(stamp=str(stamps[run_id]), namesakes=run_id, key=run_id)
+        written.complete(run_id, copied)
 
 
 def check_synced(store: Store) -> None:

@@ -3,18 +3,21 @@
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Self
 
 from gnnsna.experiment.children import start_child
+from gnnsna.experiment.live import Watch
 from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import Store
-from gnnsna.tracking.sync import Sync, TrackingError
+from gnnsna.tracking.connection import TrackingError
+from gnnsna.tracking.sync import Sync
 
 GLANCE_SECONDS, PAUSE_SECONDS, PAUSE_AFTER_ERROR_SECONDS = 0.2, 2, 30
 
 
-def _follow(store: Store, pipe: Connection) -> None:
-    sync, last, failing = Sync(store, say), False, False
+def _follow(store: Store, watch: Path, pipe: Connection) -> None:
+    sync, last, failing = Sync(store, say, watch=watch), False, False
     while True:
         seen = _last_change(store)
         try:
@@ -46,6 +49,12 @@ def _await_run(store: Store, pipe: Connection, seen: int) -> bool:
 
 
 class Publisher:
+    """The process that logs a command's runs to MLflow, as a context manager.
+
+    Leaving the block waits for the last runs to be logged, unless an error ends it. If not
+    `enabled`, it does nothing.
+    """
+
     def __init__(self, store: Store, enabled: bool) -> None:
         self.store, self.enabled = store, enabled
         self.process: BaseProcess | None = None
@@ -54,14 +63,17 @@ class Publisher:
         return self
 
     def start(self) -> None:
+        """Start to follow the store, which must exist by now."""
         if self.enabled:
+            self.watch = Watch(self.store)
             receiver, self.pipe = Pipe(duplex=False)
-            self.process = start_child(_follow, self.store, receiver)
+            self.process = start_child(_follow, self.store, self.watch.folder, receiver)
             receiver.close()
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self.process is None:
             return
+        self.watch.close()
         self.pipe.close()  # which asks for one last sync
         try:
             if error_type is None:

@@ -10,10 +10,10 @@ from gnnsna.cli.publisher import Publisher
 from gnnsna.cli.recipes import choices
 from gnnsna.cli.summary import summary_table
 from gnnsna.errors import require
-from gnnsna.experiment.results_csv import update_results_csv
+from gnnsna.experiment.results_csv import check_results_csv, update_results_csv
 from gnnsna.experiment.runner import Outcome, run, say
 from gnnsna.experiment.store import Store
-from gnnsna.tracking.sync import location
+from gnnsna.tracking.connection import check_destination, location
 
 HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help")
 CSV_SECONDS = 30
@@ -82,6 +82,10 @@ def _overrides(argv: Sequence[str]) -> list[str]:
 def train_and_publish(command: Command, quiet: bool = False) -> Outcome:
     """Train, while results.csv and MLflow follow the store."""
     store, saved, updated = Store(command.options.output_dir), set(), time.monotonic()
+    store.check_folders()
+    check_results_csv(store)
+    if command.mlflow:
+        check_destination(store)
 
     def on_saved(run_id: str) -> None:
         nonlocal updated

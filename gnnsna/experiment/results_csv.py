@@ -2,38 +2,62 @@
 
 import csv
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from gnnsna.errors import InputError
-from gnnsna.experiment.store import RunRecord, Store
+from gnnsna.experiment.store import ANOTHER_OUTPUT_DIR, RunRecord, Store, flatten
+from gnnsna.settings import SCOPES, lam_of
 from gnnsna.support.cache import replacing
+from gnnsna.support.owned import not_ours
 from gnnsna.support.spreadsheet import as_text
 
 LEADING_COLUMNS = ("dataset", "model", "loss", "lam", "split", "seed")
+# A table with all of these is gnnsna's, whatever the user has sorted or added in a spreadsheet.
+OWN_COLUMNS = {*LEADING_COLUMNS, "id", "best_epoch", "finished", "data", "code"}
 
 
 def parameters_of(record: RunRecord) -> dict[str, Any]:
     """A run's settings, flat, with the usual ones first."""
-    flat = record.flat_settings
+    return flat_parameters(record.settings)
+
+
+def flat_parameters(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`RunSpec.to_dict()` under the names of results.csv's columns, with lists as JSON."""
+    flat = flatten(settings)
     names = {group: flat.pop(f"{group}.name") for group in ("dataset", "model", "loss", "task")}
     flat = {k: json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
-    return names | {"lam": record.lam, "split": record.settings["split"]} | flat
+    return names | {"lam": lam_of(settings["loss"]["weights"]), "split": settings["split"]} | flat
 
 
-def _row(record: RunRecord) -> dict[str, Any]:
+def _kept_measures(record: RunRecord, store: Store) -> dict[str, float]:
+    if record.format > 1:
+        return record.measures
+    not_measures = {"loss", "objective", *record.scales, *record.settings["loss"]["terms"]}
+    measures = {}
+    for key, (epochs, values) in store.history(record.id).items():
+        scope, _, name = key.partition("/")
+        if scope in SCOPES and name not in not_measures and record.best_epoch in epochs:
+            measures[key] = values[epochs == record.best_epoch][0].item()
+    return measures
+
+
+def row_of(record: RunRecord, store: Store) -> dict[str, Any]:
+    """A run's row, by column, before its text is escaped for spreadsheets."""
     parameters = parameters_of(record)
     scores = sorted(record.scores.items(), key=lambda score: not score[0].startswith("test/"))
     row = {name: parameters[name] for name in LEADING_COLUMNS}
     row |= {name.replace("/", "_"): value for name, value in scores}
+    row |= {"score": record.score}
     row |= {"best_epoch": record.best_epoch, "epochs": record.epochs, "id": record.id}
+    for name, value in _kept_measures(record, store).items():
+        row.setdefault(name.replace("/", "_"), value)  # an own measure never hides a score
     row |= {f"lambda_{name}": value for name, value in record.lambdas.items()}
     row |= {"seconds": record.seconds, "finished": record.finished}
-    row |= {"data": record.data, "code": record.code} | parameters
-    return {name: as_text(value) for name, value in row.items()}
+    return row | {"data": record.data, "code": record.code} | parameters
 
 
 def _lines(path: Path) -> Iterator[list[str]]:
@@ -43,41 +67,57 @@ def _lines(path: Path) -> Iterator[list[str]]:
             yield from csv.reader(file)
 
 
+def check_results_csv(store: Store) -> None:
+    """Refuse an output_dir whose results.csv is the user's own. An empty file is nobody's."""
+    path = store.root / "results.csv"
+    if path.is_dir() or not OWN_COLUMNS.issubset(next(_lines(path), OWN_COLUMNS)):
+        raise not_ours(path, ANOTHER_OUTPUT_DIR)
+
+
 def update_results_csv(
     store: Store, say: Callable[[str], None], rewritten: Collection[str] = ()
 ) -> None:
-    """Reads only the runs that the file lacks, those written since, and those `rewritten`.
+    """Bring results.csv up to date. Bad run folders are named to `say`, and left out.
 
-    The old rows stream through, so that memory does not grow with the store.
+    It reads only the runs that the file lacks, those written since, and the ids `rewritten`. The
+    old rows stream through, so memory does not grow with the store, and a user's column stays.
     """
     path = store.root / "results.csv"
+    check_results_csv(store)
     with FileLock(store.root / ".results.lock"):
-        stamps = store.stamps()
-        written = path.stat().st_mtime_ns if path.exists() else 0
-        lines = _lines(path)
+        stamps, lines = store.stamps(), _lines(path)
         header = next(lines, [])
-        header = header if "id" in header else []  # not ours any more: made anew
-        ids = [
-            row[header.index("id")] if header and len(row) == len(header) else "" for row in lines
-        ]
-        kept = {
-            run_id: place
-            for place, run_id in enumerate(ids)
-            if run_id in stamps and stamps[run_id] <= written and run_id not in rewritten
-        }
-        rows = []
-        for run_id in sorted(stamps.keys() - kept.keys(), key=lambda name: (stamps[name], name)):
+        ids = [row[header.index("id")] if len(row) == len(header) else "" for row in lines]
+        # A table from before the column `score` lacks other columns too.
+        written = path.stat().st_mtime_ns if "score" in header else 0
+        current = {i for i in stamps.keys() & ids if stamps[i] <= written and i not in rewritten}
+        rows = {}
+        for run_id in sorted(stamps.keys() - current, key=lambda name: (stamps[name], name)):
             try:
-                rows.append(_row(store.record(run_id)))
+                row = row_of(store.whole(run_id), store)
+                rows[run_id] = {as_text(name): as_text(value) for name, value in row.items()}
             except InputError as error:
                 say(str(error))
-        if not rows and len(kept) == len(ids):
-            return
-        new = dict.fromkeys(key for row in rows for key in row if key not in header)
-        columns, places = [*header, *new], set(kept.values())
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(columns)
-            old = (row for place, row in enumerate(_lines(path), -1) if place in places)
-            writer.writerows(row + [""] * len(new) for row in old)
-            writer.writerows([row.get(name) for name in columns] for row in rows)
+        if rows or len(current) != len(ids):
+            _rewrite(path, header, current, rows)
+
+
+def _rewrite(
+    path: Path, header: list[str], current: set[str], rows: dict[str, dict[str, Any]]
+) -> None:
+    """Keep the old rows of the ids `current`, and update or add `rows`, which are by id."""
+    new = dict.fromkeys(name for row in rows.values() for name in row if name not in header)
+    columns = [*header, *new]
+    id_column = columns.index("id")
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        for old in _lines(path):
+            run_id = old[id_column] if len(old) == len(header) else ""
+            cells = old + [""] * len(new)
+            if run_id in current:
+                current.remove(run_id)
+                writer.writerow(cells)
+            elif run_id in rows:
+                writer.writerow(map(rows.pop(run_id).get, columns, cells))
+        writer.writerows([row.get(name) for name in columns] for row in rows.values())

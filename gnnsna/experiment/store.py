@@ -6,10 +6,12 @@ docs/storage.md describes the format.
 import csv
 import json
 import os
+import re
 import shutil
+import sys
 import time
 import uuid
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,17 +21,29 @@ import numpy as np
 
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.migration import from_format_1
+from gnnsna.experiment.validation import check_history, check_record
 from gnnsna.scores.scale import Scale
 from gnnsna.settings import lam_of
 from gnnsna.support.cache import flush_to_disk
+from gnnsna.support.owned import not_ours
 from gnnsna.training.history import History
 
 FORMAT_VERSION = 2
 RECORD, HISTORY = "run.json", "history.csv"
 # The file by which a stored run is known to have kept its artifacts.
 KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
+# What a training may leave beside its record and history. Other files there are the user's.
+ARTIFACTS = (
+    *KEPT_FILE.values(), "weights.safetensors", "outputs.npy", "nodes.csv", "arcs.npy", "curves.png"
+)  # fmt: skip
 ABANDONED_AFTER_SECONDS = 3600
-_DRAFT_FILES = "." + "[0-9a-f]" * 32 + ".*"  # as `replacing` names them
+_DIGITS = ".9g"  # enough for any float32
+RUN_ID = re.compile("[0-9a-f]{20}")
+ANOTHER_OUTPUT_DIR = "choose another output_dir"
+# An output_dir may hold the user's files too, so only names that gnnsna gives are ever removed.
+_DRAFT_FOLDERS = "[0-9a-f]" * 32
+_DRAFT_FILES = f".{_DRAFT_FOLDERS}.*"  # as `replacing` names them
+_CHECKPOINT_LISTINGS = "[0-9a-f]" * 20 + ".json"
 
 
 @dataclass(frozen=True)
@@ -60,6 +74,7 @@ class RunRecord:
 
     @property
     def lam(self) -> float:
+        """The share of the objective that is not the task's, at the start."""
         return lam_of(self.settings["loss"]["weights"])
 
     @property
@@ -69,6 +84,7 @@ class RunRecord:
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested mappings as one, with dotted keys that start with `prefix`."""
     flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, Mapping):
@@ -79,37 +95,50 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def not_whole(folder: Path, cause: object) -> InputError:
-    return InputError(f"{folder} is not a whole run ({cause}); copy it again or delete it.")
+    """The error that names a bad run folder, and its `cause`."""
+    return InputError(f"{folder} is not a whole run ({cause}); copy it again, or move it away.")
+
+
+def _optional_fields() -> dict[str, Any]:
+    return {"constant_scores": {}, "measures": {}, "files": {}, "threads": None}
 
 
 def read_record(folder: Path) -> RunRecord:
+    """The run.json in `folder`, checked, and in today's format. Raises InputError if it is bad."""
     try:
-        fields = json.loads((folder / RECORD).read_text("utf-8"))
+        text = (folder / RECORD).read_text("utf-8")
+        fields = json.loads(text)
+        if "\\ud" in text.lower():  # half a surrogate pair could not be written anywhere
+            json.dumps(fields, ensure_ascii=False).encode()
         require(
             fields["format"] <= FORMAT_VERSION,
             f"{folder} has format {fields['format']}; upgrade gnnsna to read it.",
         )
         if fields["format"] == 1:
-            fields = from_format_1(fields)
-        scales = {name: Scale(**scale) for name, scale in fields["scales"].items()}
-        return RunRecord(**fields | {"scales": scales})
-    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+            fields = _optional_fields() | from_format_1(fields)
+        check_record(fields, RunRecord)
+    except InputError:
+        raise
+    except KeyError as error:
+        raise not_whole(folder, f"{RECORD} lacks {error}") from error
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise not_whole(folder, error) from error
+    scales = {name: Scale(**scale) for name, scale in fields["scales"].items()}
+    return RunRecord(**fields | {"scales": scales})
 
 
 def read_whole(folder: Path) -> RunRecord:
-    """The record, once it is known that no copy or full disk has cut the history short."""
+    """The record, once it is known that no copy or full disk has damaged the history."""
     record = read_record(folder)
     try:
-        lines = (folder / HISTORY).read_bytes().count(b"\n")
-    except OSError as error:
+        check_history((folder / HISTORY).read_bytes(), record.epochs)
+    except (OSError, ValueError, csv.Error) as error:
         raise not_whole(folder, error) from error
-    if lines < record.epochs + 2:  # the header, and epoch 0
-        raise not_whole(folder, f"{HISTORY} is cut short")
     return record
 
 
 def read_history(folder: Path) -> History:
+    """The history.csv in `folder`: for each metric, its epochs [n] and its values [n]."""
     history = {}
     try:
         with (folder / HISTORY).open(newline="", encoding="utf-8") as file:
@@ -120,17 +149,23 @@ def read_history(folder: Path) -> History:
                 np.array([int(row[0]) for row in logged]),
                 np.array([float(row[column]) for row in logged]),
             )
-    except (OSError, ValueError, IndexError) as error:
+    except (OSError, ValueError, IndexError, csv.Error) as error:
         raise not_whole(folder, error) from error
     return history
 
 
+def as_stored(value: float) -> float:
+    """`value` as it will be read back from history.csv."""
+    return float(format(value, _DIGITS))
+
+
 def write_run(folder: Path, record: RunRecord, history: History) -> None:
+    """Write run.json and history.csv, the two files that every run has, into `folder`."""
     (folder / RECORD).write_text(json.dumps(vars(record), indent=1, default=asdict), "utf-8")
     rows = [[str(step)] + [""] * len(history) for step in range(record.epochs + 1)]
     for column, (steps, values) in enumerate(history.values(), 1):
         for step, value in zip(steps.tolist(), values.tolist(), strict=True):
-            rows[step][column] = f"{value:.9g}"
+            rows[step][column] = format(value, _DIGITS)
     with (folder / HISTORY).open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([["epoch", *history], *rows])
 
@@ -139,6 +174,10 @@ def _marks_last(file: Path) -> int:
     """A file whose presence vouches for others arrives after them."""
     marks = [*KEPT_FILE.values(), RECORD]
     return marks.index(file.name) if file.name in marks else -1
+
+
+def _to_stderr(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 class Store:
@@ -151,14 +190,16 @@ class Store:
         self.checkpoints = self.root / "checkpoints"
 
     def folder(self, run_id: str) -> Path:
+        """Where a run lies, or would lie."""
         return self.runs / run_id
 
     def __contains__(self, run_id: str) -> bool:
         return (self.folder(run_id) / RECORD).exists()
 
     def has_whole(self, run_id: str) -> bool:
+        """Whether the run is here, and undamaged."""
         try:
-            read_whole(self.folder(run_id))
+            self.whole(run_id)
         except InputError:
             return False
         return True
@@ -172,24 +213,47 @@ class Store:
         return stamps
 
     def ids(self) -> list[str]:
+        """The sorted names of the folders that hold a run.json, which is not read."""
         return sorted(self.stamps())
 
     def record(self, run_id: str) -> RunRecord:
-        folder = self.folder(run_id)
-        record = read_record(folder)
-        # Under a second name, the run would be counted twice.
-        require(record.id == run_id, f"{folder} holds run {record.id}; rename it so, or move it.")
+        """One run's run.json. Raises InputError if it is bad."""
+        return self._under_its_id(run_id, read_record(self.folder(run_id)))
+
+    def whole(self, run_id: str) -> RunRecord:
+        """As `record`, and raises InputError too if the run's history is damaged."""
+        return self._under_its_id(run_id, read_whole(self.folder(run_id)))
+
+    def _under_its_id(self, run_id: str, record: RunRecord) -> RunRecord:
+        if record.id != run_id:  # under a second name, the run would be counted twice
+            folder = self.folder(run_id)
+            raise InputError(f"{folder} holds run {record.id}; rename it so, or move it.")
         return record
 
     def history(self, run_id: str) -> History:
+        """For each of a run's metrics, its epochs [n] and its values [n]."""
         return read_history(self.folder(run_id))
 
-    def records(self) -> Iterator[RunRecord]:
-        return map(self.record, self.ids())
+    def records(self, say: Callable[[str], None] = _to_stderr) -> Iterator[RunRecord]:
+        """Every whole run, by id. A bad folder is left out, and named to `say`."""
+        for run_id in self.ids():
+            try:
+                yield self.whole(run_id)
+            except InputError as error:
+                say(str(error))
+
+    def check_folders(self) -> None:
+        """Refuse an output_dir in which a file has the name of one of the store's folders."""
+        for folder in (self.runs, self.drafts, self.checkpoints):
+            if folder.is_file():
+                raise not_ours(folder, ANOTHER_OUTPUT_DIR)
 
     @contextmanager
     def adding(self, run_id: str, replace: bool = False) -> Iterator[Path]:
-        """Yield a draft folder that becomes the run. A run that exists only gains new files."""
+        """Yield a draft folder that becomes the run.
+
+        A run that exists only gains new files, unless `replace` is set or it is damaged.
+        """
         draft = self.drafts / uuid.uuid4().hex
         draft.mkdir(parents=True)
         self.runs.mkdir(exist_ok=True)
@@ -203,7 +267,10 @@ class Store:
                 folder = self.folder(run_id)
                 if not folder.is_dir():
                     raise
-                replace = replace or not self.has_whole(run_id)
+                if replace or not self.has_whole(run_id):  # no two trainings' files ever mix
+                    for name in (RECORD, HISTORY, *ARTIFACTS):
+                        (folder / name).unlink(missing_ok=True)
+                    replace = True
                 for file in sorted(draft.iterdir(), key=_marks_last):
                     if replace or not (folder / file.name).exists():
                         file.replace(folder / file.name)
@@ -211,23 +278,28 @@ class Store:
             shutil.rmtree(draft, ignore_errors=True)
 
     def remove_abandoned_drafts(self) -> None:
+        """Remove what killed commands left half written, once it is an hour old."""
         files = [*self.root.glob(_DRAFT_FILES), *self.checkpoints.glob(_DRAFT_FILES)]
-        for draft in [*self.drafts.glob("*"), *files]:
+        for draft in [*self.drafts.glob(_DRAFT_FOLDERS), *files]:
             with suppress(OSError):  # its writer has just finished, or is another user
                 if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                     (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
 
     def checkpointed(self) -> Iterator[tuple[Path, list[str]]]:
         """Each checkpoint's listing, and the runs that it names."""
-        for listing in sorted(self.checkpoints.glob("[!.]*.json")):
-            with suppress(FileNotFoundError, ValueError):  # just finished, or copied in part
-                yield listing, json.loads(listing.read_text())
+        for listing in sorted(self.checkpoints.glob(_CHECKPOINT_LISTINGS)):
+            with suppress(OSError, ValueError, TypeError):  # just finished, or copied in part
+                ids = json.loads(listing.read_text())
+                if isinstance(ids, list) and ids and all(map(RUN_ID.fullmatch, ids)):
+                    yield listing, ids
 
     def remove_checkpoint(self, path: Path) -> None:
+        """Remove a checkpoint and its listing, given the path of either."""
         for suffix in (".safetensors", ".json"):
             path.with_suffix(suffix).unlink(missing_ok=True)
 
     def remove_spent_checkpoints(self, finished: Container[str]) -> None:
+        """Remove the checkpoints all of whose runs are among the ids `finished`."""
         for listing, ids in self.checkpointed():
             if all(run_id in finished for run_id in ids):
                 self.remove_checkpoint(listing)

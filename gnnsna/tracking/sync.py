@@ -1,301 +1,221 @@
-"""Bringing run folders into MLflow. The only module that knows MLflow.
+"""Bringing a store's run folders into MLflow, each once, however often a sync is cut short."""
 
-A run is finished in MLflow only once all of it is there, and a journal beside the runs says
-which have been begun and which are done, so a sync that is cut short is completed by the next.
-"""
-
-import logging
-import math
-import os
-import re
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from filelock import FileLock
+from typing import Any
 
 from gnnsna.errors import InputError
-from gnnsna.experiment.results_csv import parameters_of
-from gnnsna.experiment.store import RunRecord, Store, read_whole
-from gnnsna.support.cache import digest, replacing
+from gnnsna.experiment.store import RunRecord, Store
+from gnnsna.support.cache import digest
+from gnnsna.tracking.catalogue import Catalogue
+from gnnsna.tracking.connection import (
+    BRIEF_PAUSES,
+    cause_of,
+    connect,
+    location,
+    server_uri,
+    writing,
+)
+from gnnsna.tracking.experiment import (
+    FINISHED_TAG,
+    ID_TAG,
+    Experiment,
+    Logged,
+    is_refusal,
+    label_tags,
+    note_tags,
+)
+from gnnsna.tracking.follower import Follower, close_ended
+from gnnsna.tracking.journal import JOURNALS, Journal
+from gnnsna.tracking.points import is_part_of, metrics_of, without
+from gnnsna.training.history import History
 
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+from gnnsna.tracking.active import log_to_active_run  # noqa: F401  # isort: skip
+from gnnsna.tracking.connection import TrackingError  # noqa: F401  # isort: skip
+from gnnsna.tracking.trials import log_trial  # noqa: F401  # isort: skip
 
-EXPERIMENT, TUNING_EXPERIMENT = "gnnsna", "gnnsna-tune"
-ID_TAG, FINISHED_TAG = "gnnsna.id", "gnnsna.finished"
-BEGUN = "begun"
-CLIENT_DEFAULTS = {
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the URL may hold a password
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # a retried request can create a run twice
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-}
-
-
-class TrackingError(Exception):
-    """MLflow could not be written to. The message holds no credentials."""
-
-
-class Logged(NamedTuple):
-    """What a sync needs to know of one of MLflow's runs."""
-
-    id: str  # of the run folder
-    finished: float
-    mlflow_id: str
-    whole: bool
-
-
-def server_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
-
-
-def database(store: Store) -> Path:
-    return store.root / "mlflow.db"
-
-
-def location(store: Store) -> str:
-    """Where the runs go, fit to print."""
-    uri = server_uri()
-    if not uri:
-        return str(database(store))
-    if re.search(r"\?.*@", uri):  # a password with a ?, or a token with an @
-        return "MLFLOW_TRACKING_URI"
-    return re.sub(r"^([\w+]+://)?.*@", r"\1", uri).partition("?")[0]
-
-
-def log_to_active_run(metrics: dict[str, float], step: int) -> None:
-    import mlflow
-
-    mlflow.log_metrics({_key(name): value for name, value in metrics.items()}, step=step)
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[^\w .:/-]", "_", name)
-
-
-def _sqlite_uri(path: Path) -> str:
-    return f"sqlite:///{path.as_posix().replace('%', '%25').replace('?', '%3F')}"
-
-
-def _connect(store: Store) -> Any:
-    for name, value in CLIENT_DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    from mlflow import MlflowClient
-
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    logging.getLogger("alembic").setLevel(logging.ERROR)
-    if not server_uri() and not database(store).exists():
-        with replacing(database(store)) as draft:  # a half-made store cannot be opened again
-            MlflowClient(_sqlite_uri(draft)).search_experiments(max_results=1)
-    return MlflowClient(server_uri() or _sqlite_uri(database(store)))
-
-
-@contextmanager
-def _writing(store: Store) -> Iterator[None]:
-    try:
-        with FileLock(store.root / ".mlflow.lock"):
-            yield
-    except Exception as error:
-        # A server's errors quote its address, and that can hold credentials.
-        cause = type(error).__name__ if server_uri() else str(error).partition("\n")[0]
-        raise TrackingError(
-            f"Cannot write to MLflow at {location(store)} ({cause}). The runs are safe in "
-            f"their folders; `gnnsna sync` catches up."
-        ) from None
-
-
-def _experiment(client: Any, store: Store, name: str) -> Any:
-    from mlflow.exceptions import MlflowException
-
-    if client.get_experiment_by_name(name) is None:
-        artifacts = None if server_uri() else (store.root / "mlflow-artifacts").as_uri()
-        tags = {"mlflow.experimentKind": "custom_model_development"}
-        with suppress(MlflowException):  # another machine was first; else the next line fails
-            client.create_experiment(name, artifacts, tags)
-    experiment = client.get_experiment_by_name(name)
-    if experiment.lifecycle_stage == "deleted":
-        client.restore_experiment(experiment.experiment_id)
-    return experiment
-
-
-def log_trial(
-    store: Store, study: str, number: int, parameters: dict[str, Any], score: float
-) -> None:
-    """One run for each trial of `gnnsna tune`, however often its search is resumed."""
-    with _writing(store):
-        from mlflow.entities import Metric, Param
-
-        client, trial = _connect(store), digest(study, number, parameters, score)
-        experiment = _experiment(client, store, TUNING_EXPERIMENT).experiment_id
-        found = client.search_runs([experiment], f"tags.`{ID_TAG}` = '{trial}'")
-        if found and found[0].info.status == "FINISHED":
-            return
-        tags, name = {ID_TAG: trial, "gnnsna.study": study}, f"trial {number + 1}"
-        run = found[0] if found else client.create_run(experiment, tags=tags, run_name=name)
-        client.log_batch(
-            run.info.run_id,
-            metrics=[Metric("val/mean_score", score, run.info.start_time, 0)],
-            params=[Param(_key(key), str(value)) for key, value in parameters.items()],
-        )
-        client.set_terminated(run.info.run_id)
+FIGURE = "curves.png"
 
 
 class Sync:
-    """Call it as often as you like: it logs the runs that MLflow lacks."""
+    """Call it as often as you like: it logs the runs that MLflow lacks.
 
-    def __init__(self, store: Store, say: Callable[[str], None]) -> None:
-        self.store, self.say = store, say
+    Args:
+        store: The runs.
+        say: Takes a line about each problem that does not stop the sync.
+        pauses: How long to wait for a busy server; see `connection.patiently`.
+        watch: The folder of this command's live curves, if it trains.
+    """
+
+    experiment: Experiment
+    journal: Journal
+
+    def __init__(
+        self,
+        store: Store,
+        say: Callable[[str], None],
+        pauses: Sequence[float] = BRIEF_PAUSES,
+        watch: Path | None = None,
+    ) -> None:
+        self.store, self.say, self.pauses, self.watch = store, say, pauses, watch
+        self.left_out: set[str] = set()  # the ids of runs that cannot be read, or are refused
+        self.figures_failed = 0
+        self._forget()
+
+    def _forget(self) -> None:
         self.client: Any = None
-        self.experiment: Any = None
-        self.unreadable: set[str] = set()
+        self.catalogue = Catalogue(self.store)
+        self.follower = Follower(self.store, self.watch) if self.watch else None
 
     def __call__(self, recheck: bool = False) -> int:
-        """The number of runs logged. `recheck` asks MLflow, not the journal, what it has."""
-        with _writing(self.store):
-            self.client = self.client or _connect(self.store)
-            # Asked each time: a server may come back with another database.
-            self.experiment = _experiment(self.client, self.store, EXPERIMENT)
-            return self._catch_up(recheck)
+        """The number of runs logged. `recheck` asks MLflow, not the journal, what it has.
 
-    def _catch_up(self, recheck: bool) -> int:
-        name = digest(location(self.store), self.experiment.creation_time)
-        path = self.store.root / f".mlflow-{name}.journal"
-        listed: dict[str, list[Logged]] | None = None
-        if recheck or not path.exists():
-            listed = {}
-            for run in self._search():
+        Raises TrackingError if MLflow cannot be written to.
+        """
+        with writing(self.store):
+            try:
+                first = self.client is None
+                if first or recheck:
+                    self.client = connect(self.store, self.say, thorough=recheck)
+                # Asked each time: a server may come back with another database.
+                self.experiment = Experiment(self.client, self.store, self.pauses)
+                return self._catch_up(first, recheck)
+            except BaseException:
+                self._forget()  # nobody knows how much of the last request arrived
+                raise
+
+    def _catch_up(self, first: bool, recheck: bool) -> int:
+        name = digest(location(self.store), self.experiment.id, self.experiment.created)
+        self.journal = Journal(self.store.root / JOURNALS.replace("*", name))
+        listed: dict[str, list[Logged]] = {}
+        if recheck or not self.journal.path.exists():
+            for run in self.experiment.search({}):
                 listed.setdefault(run.id, []).append(run)
-            with replacing(path) as draft:  # if this sync is cut short, the next looks for these
-                draft.write_text("".join(f"{run_id} {BEGUN}\n" for run_id in sorted(listed)))
-        lines = path.read_text().split("\n")
-        journal = dict(line.split(" ") for line in lines if line.count(" ") == 1)
+            self.journal.restart(listed)
+        stamps = self.store.stamps()
+        entries = self.journal.entries.items()
+        done = {i: entry for i, entry in entries if entry and entry.stamp == str(stamps.get(i))}
+        new = sorted(stamps.keys() - done.keys() - self.left_out, key=lambda i: (stamps[i], i))
+        if new or first:
+            self.catalogue.update(done, self._records(new))
+            new = [run_id for run_id in new if run_id in self.catalogue.known]
+        close_ended(self.store, self.experiment, finishing=set(new))
+        self._follow()
         logged = 0
-        with path.open("a", buffering=1) as file:
-            for run_id, stamp in sorted(self.store.stamps().items(), key=lambda item: item[1]):
-                if journal.get(run_id) == str(stamp) or run_id in self.unreadable:
-                    continue
-                try:
-                    record = self.store.record(run_id)
-                    read_whole(self.store.folder(run_id))
-                    found = [] if listed is None else listed.get(run_id, [])
-                    # Other output folders write to a server too, and the journal cannot know.
-                    if listed is None and (run_id in journal or server_uri()):
-                        found = list(self._search(f"tags.`{ID_TAG}` = '{run_id}'"))
-                    file.write(f"\n{run_id} {BEGUN}\n")
-                    logged += self._log(record, found)
-                except InputError as error:
-                    self.unreadable.add(run_id)
-                    self.say(str(error))
-                else:
-                    file.write(f"{run_id} {stamp}\n")
+        for record in self._records(new):
+            # The journal cannot know what other folders sent a server, and a listing can miss it.
+            found = listed.get(record.id, [])
+            if not found and (record.id in self.journal.entries or server_uri()):
+                found = self.experiment.search({ID_TAG: record.id})
+            self.journal.begin(record.id)
+            try:
+                logged += self._log(record, found)
+            except InputError as error:
+                self._leave_out(record.id, error)
+            else:
+                entry = self.catalogue.entry(record.id, str(stamps[record.id]))
+                self.journal.complete(record.id, entry)
+            self._follow()  # so that live curves do not wait for a backlog
+        if new or first:
+            self._relabel(new)
         return logged
 
-    def _search(self, condition: str = "") -> Iterator[Logged]:
-        token = None
-        while True:
-            page = self.client.search_runs(
-                [self.experiment.experiment_id], condition, page_token=token
-            )
-            for run in page:
-                tags, whole = run.data.tags, run.info.status == "FINISHED"
-                if ID_TAG in tags and FINISHED_TAG in tags:
-                    yield Logged(tags[ID_TAG], float(tags[FINISHED_TAG]), run.info.run_id, whole)
-            if not (token := page.token):
-                return
+    def _records(self, run_ids: list[str]) -> Iterator[RunRecord]:
+        for run_id in run_ids:
+            try:
+                # One that is absent is being replaced, and comes up again.
+                if run_id not in self.left_out and run_id in self.store:
+                    yield self.store.whole(run_id)
+            except InputError as error:
+                self._leave_out(run_id, error)
+
+    def _leave_out(self, run_id: str, error: InputError) -> None:
+        self.left_out.add(run_id)
+        self.say(str(error))
+
+    def _follow(self) -> None:
+        if self.follower:
+            self.follower.follow(self.experiment, self.journal, self.catalogue.live_name)
+
+    def _relabel(self, new: list[str]) -> None:
+        for run_id, entry in self.catalogue.mislabelled(self.journal, new):
+            tags = label_tags(self.catalogue.label(run_id))
+            for run in self.experiment.search({ID_TAG: run_id}):
+                if run.whole:
+                    self.experiment.log_settings(run.mlflow_id, {}, tags)
+            self.journal.complete(run_id, self.catalogue.entry(run_id, entry.stamp))
 
     def _log(self, record: RunRecord, found: list[Logged]) -> bool:
-        """`found` are MLflow's runs with this id: whole, cut short, or of another training.
+        """Whether MLflow lacked the run. `found` are its runs with this id, in any state.
 
         The latest training stays, so two folders that share a server do not undo each other.
         """
-        usable = [
-            run
-            for run in found
-            if run.finished == record.finished or (run.whole and run.finished > record.finished)
-        ]
-        kept = max(usable, key=lambda run: (run.finished, run.whole), default=None)
-        if missing := not (kept and kept.whole):
-            self._write(record, kept.mlflow_id if kept else None)
+        whole = [run for run in found if run.whole and (run.finished or 0) >= record.finished]
+        if whole:
+            kept = max(whole, key=lambda run: (run.finished, run.mlflow_id))
+            if kept.label != self.catalogue.label(record.id).digest:
+                self._describe(kept, record, {})
+            self._log_figure(kept, unless_there=True)
+            found = [run for run in found if run.finished is not None]  # not force=true's live one
+        else:
+            kept = self._write(record, [r for r in found if r.finished in (None, record.finished)])
+        latest = max(kept.finished or 0, record.finished)
         for run in found:
-            if run is not kept and run.finished <= (kept or record).finished:
-                self.client.delete_run(run.mlflow_id)
-        return missing
+            if run.mlflow_id != kept.mlflow_id and (run.finished or 0) <= latest:
+                self.experiment.delete(run.mlflow_id)
+        return not whole
 
-    def _write(self, record: RunRecord, begun: str | None) -> None:
-        from mlflow.entities import Metric, Param
-        from mlflow.exceptions import MlflowException
-
-        client, end = self.client, round(record.finished * 1000)
-        points, parameters = _points(record, self.store), parameters_of(record)
-        name = "{dataset} {model} {loss} lam={lam:g} split={split} seed={seed}"
-        run = (
-            client.get_run(begun)
-            if begun
-            else client.create_run(
-                self.experiment.experiment_id,
-                start_time=end - round(record.seconds * 1000),
-                tags={ID_TAG: record.id, FINISHED_TAG: str(record.finished)},
-                run_name=name.format_map(parameters),
-            )
-        )
-        run_id = run.info.run_id
-        there = {
-            (key, point.step)
-            for key in run.data.metrics
-            for point in client.get_metric_history(run_id, key)
-        }
+    def _write(self, record: RunRecord, begun: list[Logged]) -> Logged:
+        points = metrics_of(record, self.store.history(record.id))
+        marks = {ID_TAG: record.id, FINISHED_TAG: str(record.finished)}
+        run, there = self._continuable(begun, points)
+        if run is None:
+            name, started = self.catalogue.label(record.id).name, record.finished - record.seconds
+            run = self.experiment.create(name, marks, started)
         try:
-            client.log_batch(
-                run_id,
-                metrics=[
-                    Metric(k, v, end, step) for k, step, v in points if (k, step) not in there
-                ],
-                params=[Param(_key(k), str(v)) for k, v in parameters.items() if v is not None],
-            )
-        except MlflowException as error:  # one such run must not hold up all that follow it
-            if error.error_code != "INVALID_PARAMETER_VALUE":
+            self._describe(run, record, marks)
+            self.experiment.log_points(run.mlflow_id, without(points, there), record.finished)
+        except Exception as error:  # one such run must not hold up all that follow it
+            if not is_refusal(error):
                 raise
-            client.set_terminated(run_id, "FAILED", end)
+            self.experiment.set_status(run.mlflow_id, "FAILED", record.finished)
             raise InputError(
                 f"MLflow refuses a name or value of run {record.id}; give its own measures and "
                 "arguments short, plain names."
             ) from None
-        figure = self.store.folder(record.id) / "curves.png"
-        if figure.exists():
-            client.log_artifact(run_id, str(figure))
-        client.set_terminated(run_id, end_time=end)
+        self._log_figure(run, unless_there=False)
+        self.experiment.set_status(run.mlflow_id, "FINISHED", record.finished)
+        return run
 
+    def _continuable(self, begun: list[Logged], points: History) -> tuple[Logged | None, History]:
+        """A begun run and its points, if all of them are true: MLflow cannot take one back.
 
-def _points(record: RunRecord, store: Store) -> list[tuple[str, int, float]]:
-    points = [
-        (_key(name), step, value)
-        for name, (steps, values) in store.history(record.id).items()
-        for step, value in zip(steps.tolist(), values.tolist(), strict=True)
-    ]
-    # The kept epoch's validation scores get their own prefix: val/accuracy is a curve.
-    # MLflow sorts its charts by name, and these single points come after the curves.
-    finals = {re.sub("^val/", "val_best/", name): v for name, v in record.scores.items()}
-    finals |= {"val_best/epoch": record.best_epoch}
-    finals |= {k: v for k, v in record.facts.items() if "/" in k and not math.isnan(v)}
-    return points + [(name, record.best_epoch, float(value)) for name, value in finals.items()]
+        They are not where training took another course after a kill, as it may on a GPU.
+        """
+        for run in begun:
+            there = self.follower.take(run) if self.follower else None
+            if there is None:
+                there = self.experiment.points(run.mlflow_id)
+            if is_part_of(there, points):
+                return run, there
+        return None, {}
 
+    def _describe(self, run: Logged, record: RunRecord, marks: dict[str, str]) -> None:
+        tags = marks | label_tags(self.catalogue.label(record.id))
+        tags |= note_tags(record.notes, run.has_description)
+        self.experiment.describe(run.mlflow_id, record, tags)
 
-def serve_ui(store: Store, port: int, say: Callable[[str], None]) -> int:
-    """MLflow's own pages, on loopback, with nothing that would reach beyond this machine."""
-    sync = Sync(store, say)
-    sync()
-    say(
-        f"Open http://127.0.0.1:{port}/#/experiments/{sync.experiment.experiment_id}/runs"
-        "?workflowType=machine_learning  (Ctrl-C stops the server)"
-    )
-    environment = os.environ | {
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        "MLFLOW_MODEL_CATALOG_URI": "",
-        "PATH": str(Path(sys.executable).parent),  # it contacts Docker if it finds it
-    }
-    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--workers", "1"]
-    command += ["--port", str(port), "--backend-store-uri", _sqlite_uri(database(store))]
-    command += ["--uvicorn-opts", "--log-level warning"]  # or requests bury the address
-    return subprocess.call(command, env=environment, cwd=store.root)
+    def _log_figure(self, run: Logged, unless_there: bool) -> None:
+        """Figures go to another service than numbers do, and its failure holds up no run."""
+        figure = self.store.folder(run.id) / FIGURE
+        if figure.is_symlink() or not figure.is_file():
+            return
+        try:
+            self.experiment.log_file(run.mlflow_id, figure, unless_there)
+        except Exception as error:
+            if not self.figures_failed:
+                self.say(
+                    f"MLflow cannot store figures ({cause_of(error)}). Runs are logged without "
+                    "them; `gnnsna sync` tries again."
+                )
+            self.figures_failed += 1

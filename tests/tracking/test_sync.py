@@ -10,7 +10,8 @@ from tracking.tables import all_finished, logged, query
 
 from gnnsna.cli.main import dispatch
 from gnnsna.experiment.store import Store, flatten
-from gnnsna.tracking.sync import Sync, location
+from gnnsna.tracking.connection import location
+from gnnsna.tracking.sync import Sync
 
 
 def sync(folder, *words):
@@ -70,7 +71,7 @@ def test_a_folder_copied_in_part_is_named_and_the_rest_come_in(folder, tmp_path,
     assert len(logged(folder)) == 1
 
 
-@pytest.mark.parametrize("step", ["create_run", "log_batch", "set_terminated"])
+@pytest.mark.parametrize("step", ["create_run", "log_inputs", "log_batch", "set_terminated"])
 @pytest.mark.parametrize("journal_lost", [False, True])
 def test_a_sync_cut_short_is_completed_by_the_next(folder, monkeypatch, step, journal_lost):
     sweep(folder, "seeds=[0,1]")
