@@ -55,7 +55,7 @@ class Training:
         self.trajectory_of = np.array(trajectory_of)
         seeds = [members[leader].seed for leader in leaders]
         self.seeds, self.model = setup.run_seeds(seeds), setup.new_model(seeds)
-        self.optimizer = optimizer_for(self.model, setup.train)
+        self.optimizer = optimizer_for(self.model, setup.train, len(seeds))
         self.objective = GroupObjective(setup, members)
         self.selection = Selection(self.trajectory_of, setup.train, setup.scoring)
         self.measuring = Measuring(setup, members, cores or torch.get_num_threads())

@@ -34,7 +34,8 @@ class GroupObjective:
         start = torch.tensor([member.lambdas for member in members], dtype=torch.float64)
         self.lambdas = SimplexWeights(start, self.loss.learnable)
         learned = dict(self.lambdas.named_parameters())
-        self.optimizer = Adam(learned, dict.fromkeys(learned, Rates(LEARNING_RATE, 0.0)))
+        rates = dict.fromkeys(learned, Rates(LEARNING_RATE, 0.0))
+        self.optimizer = Adam(learned, rates, len(members))
 
     @property
     def waits_for_measures(self) -> bool:

@@ -5,7 +5,7 @@ every command and worker. Their step is the function that is called here.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -14,6 +14,8 @@ from torch.optim.adam import adam
 
 from gnnsna.models.base import Model
 from gnnsna.settings import TrainSettings
+
+VECTOR_FLOATS = 16  # in the widest vector instruction
 
 
 class Rates(NamedTuple):
@@ -26,45 +28,57 @@ class Rates(NamedTuple):
 class Adam:
     """Steps `parameters`, each at its `rates`. With `decoupled` decay it is AdamW.
 
-    It is elementwise, so the runs of a group do not affect one another.
+    With several `runs`, that is each parameter's first axis. The step is elementwise, so the runs
+    do not affect one another.
     """
 
     def __init__(
-        self, parameters: Mapping[str, Tensor], rates: Mapping[str, Rates], decoupled: bool = False
+        self,
+        parameters: Mapping[str, Tensor],
+        rates: Mapping[str, Rates],
+        runs: int = 1,
+        decoupled: bool = False,
     ) -> None:
         self.parameters = {name: p for name, p in parameters.items() if p.requires_grad}
-        self.rates, self.decoupled = rates, decoupled
+        self.rates, self.runs, self.decoupled = rates, runs, decoupled
         self.state: dict[str, Tensor] = {}
+        self._pieces: dict[str, list[Sequence[Tensor]]] = {}  # views of what a step changes
         for name, parameter in self.parameters.items():
-            self.state[f"mean/{name}"] = torch.zeros_like(parameter)
-            self.state[f"square/{name}"] = torch.zeros_like(parameter)
-            self.state[f"steps/{name}"] = torch.zeros((), device=parameter.device)
+            mean, square = torch.zeros_like(parameter), torch.zeros_like(parameter)
+            pieces = [self._split(tensor) for tensor in (parameter.detach(), mean, square)]
+            steps = torch.zeros(len(pieces[0]), device=parameter.device)
+            self._pieces[name] = [*pieces, steps.unbind()]
+            self.state |= {f"mean/{name}": mean, f"square/{name}": square, f"steps/{name}": steps}
+
+    def _split(self, tensor: Tensor) -> Sequence[Tensor]:
+        """On a CPU the values past the last whole vector round differently from the others.
+
+        So runs that do not fill whole vectors are stepped one by one, as they would be alone.
+        """
+        is_ragged = self.runs > 1 and tensor.is_cpu and tensor[0].numel() % VECTOR_FLOATS
+        return tensor.split(1) if is_ragged else [tensor]
 
     def step(self, loss: Tensor, lr_factor: float = 1.0) -> None:
         """Descend the gradient of a scalar `loss`, with every rate times `lr_factor`."""
         found = torch.autograd.grad(loss, list(self.parameters.values()), allow_unused=True)
-        groups: dict[Rates, dict[str, Tensor]] = {}
-        for name, gradient in zip(self.parameters, found, strict=True):
+        groups: dict[Rates, list[tuple[Tensor, ...]]] = {}
+        for (name, parameter), gradient in zip(self.parameters.items(), found, strict=True):
             if gradient is not None:  # the fused step reads it in its parameter's layout
-                if gradient.stride() != self.parameters[name].stride():
-                    gradient = torch.empty_like(self.parameters[name]).copy_(gradient)
-                groups.setdefault(self.rates[name], {})[name] = gradient
-        with torch.no_grad():
-            for rates, gradients in groups.items():
-                means, squares, steps = (
-                    [self.state[f"{kind}/{name}"] for name in gradients]
-                    for kind in ("mean", "square", "steps")
-                )
-                parameters = [self.parameters[name] for name in gradients]
-                adam(
-                    parameters, list(gradients.values()), means, squares, [], steps,
-                    lr=rates.lr * lr_factor, weight_decay=rates.weight_decay,
-                    decoupled_weight_decay=self.decoupled, beta1=0.9, beta2=0.999, eps=1e-8,
-                    fused=True, amsgrad=False, maximize=False,
-                )  # fmt: skip
+                if gradient.stride() != parameter.stride():
+                    gradient = torch.empty_like(parameter).copy_(gradient)
+                pieces = zip(self._split(gradient), *self._pieces[name], strict=True)
+                groups.setdefault(self.rates[name], []).extend(pieces)
+        for rates, group in groups.items():
+            gradients, parameters, means, squares, steps = map(list, zip(*group, strict=True))
+            adam(
+                parameters, gradients, means, squares, [], steps,
+                lr=rates.lr * lr_factor, weight_decay=rates.weight_decay,
+                decoupled_weight_decay=self.decoupled, beta1=0.9, beta2=0.999, eps=1e-8,
+                fused=True, amsgrad=False, maximize=False,
+            )  # fmt: skip
 
 
-def optimizer_for(model: Model, train: TrainSettings) -> Adam:
+def optimizer_for(model: Model, train: TrainSettings, runs: int) -> Adam:
     """The one that `train` describes. A parameter group's rates fall back on the general ones."""
     own = {
         "output": (None, train.output_weight_decay),
@@ -77,7 +91,7 @@ def optimizer_for(model: Model, train: TrainSettings) -> Adam:
         rates[name] = Rates(
             train.lr if lr is None else lr, train.weight_decay if decay is None else decay
         )
-    return Adam(parameters, rates, decoupled=train.optimizer == "adamw")
+    return Adam(parameters, rates, runs, decoupled=train.optimizer == "adamw")
 
 
 def lr_factor(train: TrainSettings, epoch: int) -> float:
