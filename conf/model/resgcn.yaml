@@ -4,6 +4,6 @@ _target_: gnnsna.models.residual.ResidualGNN
 conv: gcn
 layers: 3
 hidden: 64
-dropout: 0.3
+dropout: 0.5
 norm: batch  # or layer, or none
 skip: true

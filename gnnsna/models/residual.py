@@ -69,7 +69,7 @@ class ResidualGNN(Model):
         conv: str = "gcn",
         layers: int = 3,
         hidden: int = 64,
-        dropout: float = 0.3,
+        dropout: float = 0.5,
         norm: str = "batch",
         skip: bool = True,
     ) -> None:

@@ -1,0 +1,16 @@
+# Defaults that learn on most graphs without tuning; docs/models.md has the reasons.
+name: strong
+cases:
+  - set: {train.epochs: 1000, train.patience: 100, train.select: val_score,
+          train.weight_decay: 0.0005, measures.every: 10}
+  # Its branches have length 1, so the head needs large weights to be sure of anything.
+  - when: {model: fsgnn}
+    set: {train.output_weight_decay: 0.0}
+  - when: {model: grand}
+    set: {train.patience: 200}
+  # Every edge is a training example, and decay only shrinks the dot products.
+  - when: {task: link}
+    set: {train.weight_decay: 0.00001}
+  # Without labels there is no score to stop by.
+  - when: {loss.unsupervised: true}
+    set: {train.select: val_objective, train.weight_decay: 0.00001}
