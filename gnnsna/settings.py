@@ -14,6 +14,7 @@ CENTRALITIES = ("degree", "closeness", "betweenness", "eigenvector")
 SELECTIONS = ("val_objective", "val_loss", "val_score", "last")  # or val_NAME, for any score
 OPTIMIZERS = ("adam", "adamw")
 SCHEDULES = ("cosine", "linear")
+ALL_NEIGHBOURS = -1  # as a fan-out
 VIEWS = ("transitivity", "empty", "random", "graph")
 
 # A loss names a measure as the paper's losses do; the history has the measure's own name.
@@ -80,6 +81,10 @@ class TrainSettings:
     selection_weight_decay: float | None = None
     row_normalize: bool = False  # applies to bag-of-words features only
     test: bool = True  # False: no test label is read, and the run has validation scores only
+    # Mini-batches. With either of the first two, neighbours are sampled.
+    fanout: Any = None  # neighbours of a node in each layer, or a list from the targets outwards
+    batch_nodes: int | None = None  # training nodes in a step
+    batch_graphs: int | None = None  # training graphs in a step of task=graph
 
     def __post_init__(self) -> None:
         if not self.select.startswith("val_"):  # the task knows its scores
@@ -88,13 +93,27 @@ class TrainSettings:
         require_choice("train.optimizer", self.optimizer, OPTIMIZERS)
         if self.schedule is not None:
             require_choice("train.schedule", self.schedule, SCHEDULES)
+        if self.fanout is not None:
+            counts = self.fanout if isinstance(self.fanout, list) else [self.fanout]
+            require(
+                counts and all(type(n) is int and (n >= 1 or n == ALL_NEIGHBOURS) for n in counts),
+                f"train.fanout={self.fanout}: use a whole number from 1, {ALL_NEIGHBOURS} for "
+                "every neighbour, or a list with one for each layer.",
+            )
         for key, value in vars(self).items():
             if value is None:
                 continue
+            if key in ("batch_nodes", "batch_graphs"):
+                require(value >= 1, f"train.{key}={value}: use 1 or more.")
             if key in ("epochs", "patience"):
                 require(1 <= value <= 10**6, f"train.{key}={value}: use 1 to 1,000,000.")
             elif key.endswith(("lr", "decay")):
                 require(0 <= value < math.inf, f"train.{key}={value}: use a finite number >= 0.")
+
+    @property
+    def samples_neighbours(self) -> bool:
+        """Whether steps are taken on sampled neighbourhoods, and not on the whole graph."""
+        return self.fanout is not None or self.batch_nodes is not None
 
 
 @dataclass

@@ -16,6 +16,7 @@ from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
 from gnnsna.scores.base import Predicts, Score
 from gnnsna.tasks.batch import Batch
+from gnnsna.tasks.decoders import Decoder
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,13 @@ class Task:
     def is_constant(self, predictions: np.ndarray) -> bool:
         """Whether these predictions say the same of every target."""
         return bool(np.allclose(predictions, predictions[0], rtol=1e-4, atol=0))
+
+    def decoder(self, outputs: Tensor) -> Decoder:
+        """What a kept run stores to answer again, fitted to its outputs [1, N, num_outputs].
+
+        No test label may enter it.
+        """
+        return Decoder()
 
     def node_columns(self, outputs: Tensor) -> dict[str, Iterable[Any]]:
         """Columns [N] for a kept run's nodes.csv, from its outputs [1, N, num_outputs]."""

@@ -8,17 +8,17 @@ from typing import Any
 import torch
 
 from gnnsna.datasets.dataset import Dataset, Features
-from gnnsna.datasets.structure import uses_structure, with_structure
+from gnnsna.datasets.structure import uses_structure
 from gnnsna.graph import Graph
 from gnnsna.losses.build import build_terms, check_terms
 from gnnsna.models.base import Init, Model
 from gnnsna.models.build import build_model
-from gnnsna.models.inputs import in_faster_form, row_normalized
 from gnnsna.settings import LossSettings, MeasureSettings, TrainSettings
 from gnnsna.support.randomness import derive_seed
 from gnnsna.tasks.base import TaskData
 from gnnsna.tasks.build import build_task
 from gnnsna.training.evaluation import Evaluation
+from gnnsna.training.features import model_features
 from gnnsna.training.scopes import Scopes, check_measures
 from gnnsna.training.scoring import Scoring
 from gnnsna.transitivity.view import View, label_agreement, second_view
@@ -87,13 +87,10 @@ class Setup:
         return self._evaluations[frozenset(scopes)]
 
     def _features(self, graph: Graph) -> Features:
-        features = self.dataset.features
-        if self.train.row_normalize and self.dataset.bag_of_words:
-            features = row_normalized(features)
-        features, self.structure_scaling = with_structure(
-            self.dataset, graph, self.settings.structure, features
+        features, self.structure_scaling = model_features(
+            self.dataset, graph, self.train.row_normalize, self.settings.structure
         )
-        return in_faster_form(features)
+        return features
 
     @cached_property
     def view(self) -> View | None:
