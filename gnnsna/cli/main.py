@@ -1,7 +1,9 @@
 """The entry point of `gnnsna` and `train.py`."""
 
 import os
+import re
 import sys
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 
@@ -11,19 +13,27 @@ from gnnsna.experiment.children import rare_collections
 COMMANDS = {
     "report": "tables, curves and verdicts of stored runs, as one HTML page",
     "paper": "train and build a table or figure of the papers",
-    "tune": "search hyperparameters on validation accuracy, and write a recipe",
+    "tune": "search hyperparameters on validation scores, and write a recipe",
     "inspect": "describe a dataset and its pitfalls",
     "analyze": "measure saved embeddings",
+    "predict": "apply a trained model to its own graph or to another",
     "sync": "bring run folders into MLflow and results.csv",
     "ui": "open MLflow on these runs",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
+def _at_one_moment(argv: list[str]) -> list[str]:
+    """Each ${now:...} filled in, so that all of a command's trials and jobs see the same time."""
+    now = datetime.now()
+    return [re.sub(r"\$\{now:([^}$\\]*)\}", lambda m: now.strftime(m[1]), word) for word in argv]
+
+
 def dispatch(argv: list[str]) -> int:
+    """Run the command line `argv`, without the program's name. Returns the exit status."""
     command, arguments = (argv[0], argv[1:]) if argv and argv[0] in COMMANDS else ("train", argv)
     try:
-        return import_module(f"gnnsna.cli.{command}").main(arguments) or 0
+        return import_module(f"gnnsna.cli.{command}").main(_at_one_moment(arguments)) or 0
     except InputError as error:
         print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return BAD_INPUT
@@ -41,6 +51,7 @@ def spare_the_cores() -> None:
 
 
 def main() -> None:
+    """Run this process's command line, and exit."""
     sys.path.append(str(Path.cwd()))  # for a _target_ in the user's own file
     spare_the_cores()
     with rare_collections():

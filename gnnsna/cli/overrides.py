@@ -4,29 +4,40 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from gnnsna.cli.main import COMMANDS
-from gnnsna.cli.recipes import GROUPS
+from gnnsna.cli.recipes import GROUPS, choices
 from gnnsna.cli.specs import MAX_RUNS, check_size
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.experiment.store import flatten
+from gnnsna.support.imports import locate
 
 LIST_KEYS = ("seeds", "splits", "loss.lam")  # a sweep over one of these is just its list
 NAME_KEYS = (*GROUPS, "recipe", "experiment")  # a list of these is a sweep; Hydra would merge it
 Choices = dict[str, list[str]]  # for each key, the overrides that a sweep takes in turn
 
 
-def _is_ours(spec: RunSpec) -> bool:
-    return spec.model["_target_"].startswith("gnnsna.")
+def _has_output_group(spec: RunSpec) -> bool:
+    from gnnsna.models.base import Model  # torch is loaded only if the key was typed
+
+    return _model_is(spec, Model)
 
 
 def _is_fsgnn(spec: RunSpec) -> bool:
-    return spec.model["_target_"].endswith(".FSGNN")
+    from gnnsna.models.fsgnn import FSGNN
+
+    return _model_is(spec, FSGNN)
+
+
+def _model_is(spec: RunSpec, kind: type) -> bool:
+    target = locate(spec.model["_target_"])
+    return isinstance(target, type) and issubclass(target, kind)
 
 
 # Keys that only some runs use: which runs, in words and as a test.
@@ -37,23 +48,28 @@ PARTLY_USED: dict[str, tuple[str, Callable[[RunSpec], object]]] = {
     "loss.threshold": ("a loss on the transitivity graph", lambda s: s.loss.threshold),
     "loss.warmup": ("a loss with terms or a gradient", lambda s: s.loss.terms or s.loss.gradient),
     "loss.temperature": ("loss=consistency", lambda s: "consistency_loss" in s.loss.terms),
-    "model.embedding": ("your own model", lambda s: not _is_ours(s)),
-    "train.output_weight_decay": ("the built-in models", _is_ours),
+    "train.output_weight_decay": ("the built-in models", _has_output_group),
     "train.selection_lr": ("FSGNN", _is_fsgnn),
     "train.selection_weight_decay": ("FSGNN", _is_fsgnn),
 }
 
 
+def quoted(text: str) -> str:
+    """`text` as one value of an override, whatever characters it holds."""
+    return QuotedString(text, Quote.single).with_quotes()
+
+
 @cache
 def parse(text: str) -> Override:
+    """One override, as Hydra reads it. Raises InputError if it cannot be read."""
     key, equals, value = text.partition("=")
     require(
         equals or key.startswith("~"),
         f"Cannot read '{text}'; write key=value, or begin with a command: {', '.join(COMMANDS)}.",
     )
     # Hydra wants quotes round a path with accents or brackets. Where it is no list, add them.
-    quoted = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
-    for attempt in [text] if re.match(r"[\[{'\"]|\w+\(|.*,", value) else [text, quoted]:
+    as_text = f"{key}={quoted(value)}"
+    for attempt in [text] if re.match(r"[\[{'\"]|\w+\(|.*,", value) else [text, as_text]:
         try:
             return OverridesParser.create().parse_overrides([attempt])[0]
         except HydraException:
@@ -64,13 +80,32 @@ def parse(text: str) -> Override:
     )
 
 
-def choices_of(overrides: Sequence[str]) -> Choices:
+def glob_names(override: Override, folders: Sequence[Path]) -> list[str]:
+    """The names that key=glob(...) matches, in conf/ and the user's `folders`; [] for no glob."""
+    pattern, key = override.value(), override.key_or_group
+    if not isinstance(pattern, Glob):
+        return []
+    require(
+        key in NAME_KEYS,
+        f"{override.input_line}: glob chooses among the files of {', '.join(NAME_KEYS)}; "
+        f"sweep this as {key}=a,b.",
+    )
+    known = choices(key, folders)
+    names = pattern.filter(known)
+    require(names, f"{override.input_line} matches none of {', '.join(known)}.")
+    return names
+
+
+def choices_of(overrides: Sequence[str], folders: Sequence[Path] = ()) -> Choices:
+    """For each key, the overrides that its sweep takes in turn. A later key replaces an earlier."""
     found: Choices = {}
     for text in overrides:
         override = parse(str(text))
         key, left = override.key_or_group, text.partition("=")[0]
         values = None
-        if override.is_choice_sweep() or override.is_range_sweep():
+        if matched := glob_names(override, folders):
+            values = matched
+        elif override.is_choice_sweep() or override.is_range_sweep():
             values = list(itertools.islice(override.sweep_string_iterator(), MAX_RUNS + 1))
             check_size(len(values))
         elif key in NAME_KEYS and isinstance(names := override.value(), list):

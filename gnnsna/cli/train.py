@@ -1,21 +1,20 @@
 """The default command: train what the overrides describe."""
 
 import time
-from collections.abc import Sequence
-from pathlib import Path
 
 from gnnsna.cli.compose import Command, read_command
+from gnnsna.cli.flags import read_flags
+from gnnsna.cli.hydra_keys import LAUNCHER, is_already_so
 from gnnsna.cli.main import COMMANDS
+from gnnsna.cli.overrides import parse
 from gnnsna.cli.publisher import Publisher
-from gnnsna.cli.recipes import choices
+from gnnsna.cli.recipes import AUTO, choices
 from gnnsna.cli.summary import summary_table
-from gnnsna.errors import require
 from gnnsna.experiment.results_csv import check_results_csv, update_results_csv
 from gnnsna.experiment.runner import Outcome, run, say
 from gnnsna.experiment.store import Store
 from gnnsna.tracking.connection import check_destination, location
 
-HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help")
 CSV_SECONDS = 30
 
 USAGE = """\
@@ -31,7 +30,7 @@ examples:
 
 {groups}
 
-other keys: seeds, splits, task, train.epochs, train.select, measures.scopes, device, output_dir,
+other keys: seeds, splits, train.epochs, train.select, measures.scopes, device, output_dir,
   keep, force. `--cfg job` prints them all, and `--config-dir DIR` adds your own YAML files.
 
 commands:
@@ -39,23 +38,31 @@ commands:
 
 
 def _usage() -> str:
-    groups = ("dataset", "model", "loss", "recipe", "experiment")
+    names = {group: choices(group) for group in ("dataset", "model", "loss", "task")}
+    names |= {"train.score": [AUTO, *choices("score")], "recipe": [AUTO, *choices("recipe")]}
+    names |= {"experiment": choices("experiment")}
     return USAGE.format(
-        groups="\n".join(f"{group}= {', '.join(choices(group))}" for group in groups),
+        groups="\n".join(f"{key}= {', '.join(values)}" for key, values in names.items()),
         commands="\n".join(f"  {name:8} {text}" for name, text in COMMANDS.items()),
     )
 
 
 def main(argv: list[str]) -> int:
+    """Train what the command line `argv` describes. Returns the exit status."""
     if {"-h", "--help"} & set(argv):
         print(_usage())
         return 0
-    overrides = _overrides(argv)
-    if any(word in HYDRA_FLAGS or word.lstrip("+").startswith("hydra/") for word in argv):
-        from gnnsna.cli.launcher import launch
+    flags = read_flags(argv)
+    if flags.showing:
+        from gnnsna.cli.launcher import show
 
-        return launch(argv, [word for word in overrides if "=" in word])
-    command = read_command(overrides)
+        return show(flags)
+    for text in flags.overrides:
+        if parse(text).key_or_group == LAUNCHER and not is_already_so(text):
+            from gnnsna.cli.launcher import launch
+
+            return launch(flags, launcher=str(parse(text).value()))
+    command = read_command(flags.overrides)
     if not command.specs:
         say("Nothing to train.")
         return 0
@@ -66,21 +73,8 @@ def main(argv: list[str]) -> int:
     return 1 if outcome.failures else 0
 
 
-def _overrides(argv: Sequence[str]) -> list[str]:
-    overrides, words = [], iter(argv)
-    for word in words:
-        flag, _, folder = word.partition("=")
-        if flag in ("--config-dir", "-cd"):
-            path = Path(folder or next(words, "")).resolve()
-            require(path.is_dir(), f"--config-dir {path} is not a folder; check the path.")
-            overrides.append(f"hydra.searchpath=['file://{path}']")
-        elif word not in ("-m", "--multirun"):
-            overrides.append(word)
-    return overrides
-
-
 def train_and_publish(command: Command, quiet: bool = False) -> Outcome:
-    """Train, while results.csv and MLflow follow the store."""
+    """Train a command's runs, while results.csv and MLflow follow. `quiet` tells only failures."""
     store, saved, updated = Store(command.options.output_dir), set(), time.monotonic()
     store.check_folders()
     check_results_csv(store)

@@ -34,7 +34,8 @@ RECORD, HISTORY = "run.json", "history.csv"
 KEPT_FILE = {"best": "embeddings.npy", "epochs": "embeddings_by_epoch.npy"}
 # What a training may leave beside its record and history. Other files there are the user's.
 ARTIFACTS = (
-    *KEPT_FILE.values(), "weights.safetensors", "outputs.npy", "nodes.csv", "arcs.npy", "curves.png"
+    *KEPT_FILE.values(), "weights.safetensors", "predictor.json", "outputs.npy", "nodes.csv",
+    "arcs.npy", "curves.png",
 )  # fmt: skip
 ABANDONED_AFTER_SECONDS = 3600
 _DIGITS = ".9g"  # enough for any float32
