@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gnnsna.experiment.predictor import Predictor
 from gnnsna.support.spreadsheet import as_text
+from gnnsna.tasks.decoders import ids_of
 from gnnsna.training.checkpoint import to_bytes
 from gnnsna.training.results import RunResult
 from gnnsna.training.setup import Setup
@@ -25,6 +27,8 @@ def write_artifacts(
         arrays["embeddings_by_epoch.npy"] = result.embeddings_by_epoch
     for name, array in arrays.items():
         np.save(folder / name, array)
+    structure, scaling = setup.settings.structure, setup.structure_scaling
+    Predictor.fitted(setup.task, structure, scaling, kept.output.logits).write(folder)
     _write_nodes(folder / "nodes.csv", setup, result)
     if setup.measures.scopes:
         from gnnsna.figures.curves import draw_curves  # matplotlib is slow to import
@@ -35,8 +39,7 @@ def write_artifacts(
 
 def _write_nodes(path: Path, setup: Setup, result: RunResult) -> None:
     """A row for each row of the embeddings, with the user's ids and labels."""
-    dataset = setup.dataset
-    ids = range(dataset.num_nodes) if dataset.node_ids is None else dataset.node_ids.tolist()
+    ids = ids_of(setup.dataset).tolist()
     columns = {"id": ids, **setup.task.node_columns(result.kept.output.logits)}
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)

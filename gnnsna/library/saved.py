@@ -1,6 +1,5 @@
 """Saved embeddings, and the graph that they belong to."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,16 +9,18 @@ import numpy as np
 
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.load import load_dataset
+from gnnsna.datasets.loader import Loader
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.store import RunRecord
+from gnnsna.graph import Graph
 from gnnsna.library.inputs import read_graph
-from gnnsna.support.imports import locate
-
-SHIPPED_LOADER = re.compile(r"gnnsna\.datasets\.(builtin|published|own\.files)\.[a-z_]+")
+from gnnsna.library.trust import is_shipped
 
 
 @dataclass(frozen=True)
 class SavedEmbeddings:
+    """Embeddings of one or more epochs, with the dataset whose nodes their rows are."""
+
     dataset: Dataset
     embeddings: dict[int, np.ndarray]  # [N, D] by epoch, mapped from disk and not yet read
     split: int | None  # whose train and val nodes are scopes too
@@ -43,36 +44,61 @@ def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) 
     first, path = (1, every) if every.exists() else (record.best_epoch, best)
     epochs = dict(enumerate(_read_epochs(path), first))
     if config is None:
-        config = record.settings["dataset"]
-        # A folder may come from anyone, so it does not get to choose code to run.
+        target = record.settings["dataset"]["_target_"]
         require(
-            _is_shipped(config["_target_"]),
-            f"This run's dataset comes from {config['_target_']}, which only you can choose to "
+            is_shipped(target, Loader),
+            f"This run's dataset comes from {target}, which only you can choose to "
             "call; add the dataset=... settings that it was trained with.",
         )
-    dataset = load_dataset(config)
-    require(
-        dataset.digest == record.data,
-        f"{dataset.name} is not the data that this run was trained on; restore its files, or add "
-        f"the right dataset=... settings, or pass {path} itself to measure it on this data anyway.",
+    remedy = (
+        "restore its files, or add the right dataset=... settings, or pass "
+        f"{path} itself to measure it on this data anyway"
     )
-    if record.settings["task"]["name"] != "link":
-        return _checked(SavedEmbeddings(dataset, epochs, record.settings["split"]))
-    graph = read_graph(_read_array(folder / "arcs.npy")).sized(dataset.num_nodes)
-    if dataset.graph.weights is not None:  # the arcs are saved without their weights
-        weights = dataset.graph.simple.undirected().adjacency()[tuple(graph.arcs)]
-        graph = replace(graph, weights=weights.astype(np.float64))
-    return _checked(SavedEmbeddings(replace(dataset, graph=graph), epochs, None))
+    dataset = training_data(record, own_settings(record) if config is None else [config], remedy)
+    if (graph := without_held_out_edges(folder, dataset)) is not None:
+        return _checked(SavedEmbeddings(replace(dataset, graph=graph), epochs, None))
+    return _checked(SavedEmbeddings(dataset, epochs, record.settings["split"]))
 
 
-def _is_shipped(target: str) -> bool:
-    """Whether it is one of the package's loaders, and not something that their modules import."""
-    if not SHIPPED_LOADER.fullmatch(target):
-        return False
-    return getattr(locate(target), "__annotations__", {}).get("return") in (Dataset, "Dataset")
+def own_settings(record: RunRecord) -> list[dict[str, Any]]:
+    """Where a run's data may be: from the working folder, or where its files lay in training."""
+    relative = record.settings["dataset"]
+    absolute = relative | record.files
+    return [relative] if absolute == relative else [relative, absolute]
 
 
-def _read_array(path: Path) -> np.ndarray:
+def training_data(record: RunRecord, configs: Sequence[Mapping[str, Any]], remedy: str) -> Dataset:
+    """The first of the datasets that `configs` name which is the one that the run was trained on.
+
+    The caller must trust their targets. `remedy` ends the refusal if none is.
+    """
+    problems = []
+    for config in configs:
+        try:
+            dataset = load_dataset(config)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        if dataset.digest == record.data:
+            return dataset
+        problem = f"{dataset.name} is not the data that this run was trained on; {remedy}."
+        problems.insert(0, problem)
+    raise InputError(problems[0])
+
+
+def without_held_out_edges(folder: Path, dataset: Dataset) -> Graph | None:
+    """The part of its dataset's graph that a run was trained on, or None if it saw every edge."""
+    if not (folder / "arcs.npy").exists():
+        return None
+    graph = read_graph(read_array(folder / "arcs.npy")).sized(dataset.num_nodes)
+    if dataset.graph.weights is None:
+        return graph
+    weights = dataset.graph.simple.undirected().adjacency()[tuple(graph.arcs)]  # not in the file
+    return replace(graph, weights=weights.astype(np.float64))
+
+
+def read_array(path: Path) -> np.ndarray:
+    """A .npy file of numbers, mapped from disk. It never runs a pickle."""
     try:
         return np.lib.format.open_memmap(path, "r")
     except OSError as error:
@@ -85,7 +111,7 @@ def _read_array(path: Path) -> np.ndarray:
 
 
 def _read_epochs(path: Path) -> list[np.ndarray]:
-    array = _read_array(path)
+    array = read_array(path)
     require(
         array.ndim in (2, 3) and array.size and array.dtype.kind in "biuf",
         f"{path} is {array.dtype} of shape {list(array.shape)}; save numbers of shape "

@@ -11,8 +11,8 @@ from scipy.special import expit, log_expit, logit
 
 from gnnsna.graph import Graph
 
-FEWEST_EXAMPLES = 50  # with fewer, the model's own probability is left as it is
-PENALTY = 1.0  # on the squared distance from the weights that leave that probability as it is
+FEWEST_EXAMPLES = 100  # with fewer, a fit does worse than the model's own probability
+PENALTY = 3.0  # on the squared distance from the weights that leave that probability as it is
 CERTAINTY = 1e-6  # probabilities are kept this far from 0 and 1, so that their logits are finite
 NEWTON_STEPS, HALVINGS = 50, 30
 

@@ -24,7 +24,7 @@ class Query:
     Args:
         dataset: The N nodes, with their ids.
         graph: The edges that the model passed its messages along.
-        pairs: Row numbers [2, P], for a decoder that `takes_pairs`.
+        pairs: Row numbers [2, P], for a decoder that answers for pairs of nodes.
     """
 
     dataset: Dataset
@@ -41,7 +41,9 @@ class Decoder:
     that can be averaged over runs, and the other methods take that average.
     """
 
-    takes_pairs = False
+    def check_pairs(self, pairs: object) -> None:
+        """Refuse a user's pairs of nodes, or their absence (None), before any work is done."""
+        require(pairs is None, "Pairs are for a model of task=link; leave them out.")
 
     def keys(self, query: Query) -> Columns:
         """The columns [n] that say what each answer is about."""
@@ -55,9 +57,13 @@ class Decoder:
         """The answers, [n] or [n, K]."""
         return estimates[:, 0] if estimates.shape[1] == 1 else estimates
 
-    def probabilities(self, estimates: np.ndarray) -> Columns:
-        """The chance [n] of each possible answer, by its name. Numbers have none."""
-        return {}
+    def class_names(self) -> list[str]:
+        """The C answers that have a probability. Numbers have none."""
+        return []
+
+    def probabilities(self, estimates: np.ndarray) -> np.ndarray:
+        """The probability [n, C] of each of `class_names`. They end the estimates."""
+        return estimates[:, estimates.shape[1] - len(self.class_names()) :]
 
     def confidence(self, estimates: np.ndarray, query: Query) -> np.ndarray | None:
         """The chance [n] that each answer is right, or None where that has no meaning."""
@@ -117,8 +123,8 @@ class Decisions(Decoder):
         """The probabilities [n, questions, options] of each question that a node is asked."""
         raise NotImplementedError
 
-    def probabilities(self, estimates: np.ndarray) -> Columns:
-        return dict(zip(self.names, estimates.T, strict=True))
+    def class_names(self) -> list[str]:
+        return self.names
 
     def confidence(self, estimates: np.ndarray, query: Query) -> np.ndarray:
         choices = self.choices(estimates)
@@ -193,14 +199,19 @@ class Links(Decoder):
 
     slope: float = 1.0
     intercept: float = 0.0
-    takes_pairs = True
+
+    def check_pairs(self, pairs: object) -> None:
+        require(
+            pairs is not None,
+            "This model scores pairs of nodes; name them with --pairs FILE, or pairs= in Python.",
+        )
 
     def keys(self, query: Query) -> Columns:
-        source, target = ids_of(query.dataset)[_pairs_of(query)]
+        source, target = ids_of(query.dataset)[query.pairs]
         return {"source": source, "target": target}
 
     def estimate(self, outputs: np.ndarray, query: Query) -> np.ndarray:
-        source, target = _pairs_of(query)
+        source, target = np.asarray(query.pairs)
         scores = np.einsum("ij,ij->i", outputs[source], outputs[target], dtype=np.float64)
         return np.column_stack([scores, expit(self.slope * scores + self.intercept)])
 
@@ -208,8 +219,8 @@ class Links(Decoder):
         """1 for a link and 0 for none [P]."""
         return (estimates[:, 1] > 0.5).astype(np.int64)
 
-    def probabilities(self, estimates: np.ndarray) -> Columns:
-        return {"link": estimates[:, 1]}
+    def class_names(self) -> list[str]:
+        return ["link"]
 
     def confidence(self, estimates: np.ndarray, query: Query) -> np.ndarray:
         return np.maximum(estimates[:, 1], 1 - estimates[:, 1])
@@ -221,14 +232,6 @@ class Links(Decoder):
 def ids_of(dataset: Dataset) -> np.ndarray:
     """The user's ids [N], or the row numbers where the data has none."""
     return np.arange(dataset.num_nodes) if dataset.node_ids is None else dataset.node_ids
-
-
-def _pairs_of(query: Query) -> np.ndarray:
-    require(
-        query.pairs is not None,
-        "This model scores pairs of nodes; name them with --pairs FILE, or pairs= in Python.",
-    )
-    return np.asarray(query.pairs)
 
 
 def _prediction_columns(values: np.ndarray, names: Sequence[Any]) -> Columns:

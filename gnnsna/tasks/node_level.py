@@ -58,10 +58,10 @@ class NodeLevelTask(Task):
 
     def with_confidence(self, decoder: Decisions, outputs: Tensor) -> Decisions:
         """`decoder` with its confidence fitted, from outputs [1, N, O], on the validation nodes."""
-        query, nodes = Query(self.data.dataset, self.graph), self.parts["val"]
+        query, nodes = Query(self.data.dataset, self.test_graph or self.graph), self.parts["val"]
         choices = decoder.choices(decoder.estimate(outputs[0].numpy(force=True), query))
         right = (choices[nodes].argmax(2) == self.truth("val").reshape(len(nodes), -1)).all(1)
-        weights = fit_weights(evidence_of(choices, self.graph)[nodes], right)
+        weights = fit_weights(evidence_of(choices, query.graph)[nodes], right)
         return replace(decoder, confidence_weights=weights)
 
     def node_columns(self, outputs: Tensor) -> dict[str, Iterable[Any]]:

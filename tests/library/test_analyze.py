@@ -9,8 +9,9 @@ import yaml
 import gnnsna
 from gnnsna.cli.main import dispatch
 from gnnsna.cli.schema import CONF
+from gnnsna.datasets.loader import Loader
 from gnnsna.experiment.store import read_history
-from gnnsna.library.saved import _is_shipped
+from gnnsna.library.trust import is_shipped
 
 IDS = ["007", "NA", "1e5", "a<b>&'", "Zoë", "=1+1"]
 PAIRS = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]
@@ -61,8 +62,9 @@ def test_a_runs_folder_gives_its_own_history(task, tmp_path, capsys):
 
 def test_a_folder_may_name_the_packages_own_loaders_only():
     for file in (CONF / "dataset").glob("*.yaml"):
-        assert _is_shipped(yaml.safe_load(file.read_text())["_target_"]) == (file.stem != "pyg")
-    assert not _is_shipped("gnnsna.datasets.builtin.require")
+        target = yaml.safe_load(file.read_text())["_target_"]
+        assert is_shipped(target, Loader) == (file.stem != "pyg")
+    assert not is_shipped("gnnsna.datasets.builtin.require", Loader)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,232 @@
+"""One kept run, rebuilt from its folder and applied to a dataset."""
+
+import csv
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load
+from torch import Tensor
+
+from gnnsna.datasets.dataset import Dataset, Features
+from gnnsna.datasets.loader import Loader
+from gnnsna.errors import InputError, require
+from gnnsna.experiment.predictor import PREDICTOR, Predictor, edges_digest
+from gnnsna.experiment.store import KEPT_FILE, not_whole, read_record
+from gnnsna.graph import Graph
+from gnnsna.library.saved import own_settings, read_array, training_data, without_held_out_edges
+from gnnsna.library.trust import require_trusted
+from gnnsna.models.base import Init, Model
+from gnnsna.models.build import build_model
+from gnnsna.models.inputs import Inputs
+from gnnsna.support.imports import locate
+from gnnsna.support.spreadsheet import as_text
+from gnnsna.tasks.base import Task, TaskData
+from gnnsna.tasks.build import build_task
+from gnnsna.tasks.decoders import Decoder, ids_of
+from gnnsna.training.features import model_features
+
+WEIGHTS = "weights.safetensors"
+CPU = torch.device("cpu")
+NOT_ITS_DATA = "restore its files, or name a dataset to predict on"
+
+
+def is_kept(folder: Path) -> bool:
+    """Whether the run in `folder` has the files of `keep=best`."""
+    return (folder / KEPT_FILE["best"]).exists() and (folder / WEIGHTS).exists()
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What one pass of a model runs on.
+
+    Args:
+        inputs: The graph and the model's features.
+        rows: The row [N] of `inputs` that each of the dataset's nodes has, unless it is its own.
+    """
+
+    inputs: Inputs
+    rows: np.ndarray | None = None
+
+    @property
+    def graph(self) -> Graph:
+        """The graph of `inputs`, in the dataset's order."""
+        return self.inputs.graph if self.rows is None else self.inputs.graph.induced(self.rows)
+
+    def in_datasets_order(self, values: Tensor) -> np.ndarray:
+        """[N, D], from one run's values [1, N, D]."""
+        array = values[0].numpy(force=True)
+        return array if self.rows is None else array[self.rows]
+
+
+class TrainedRun:
+    """A run's model with its kept weights, and what was fitted around it.
+
+    Args:
+        folder: The run's, which must have been kept.
+        allowed: The import paths of the user's code that the folder may call.
+        device: Where the model runs.
+        elsewhere: Datasets' settings that may name the training data, if its files have moved.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        allowed: Collection[str] = (),
+        device: torch.device = CPU,
+        elsewhere: Sequence[Mapping[str, Any]] = (),
+    ) -> None:
+        self.folder, self.allowed, self.device, self.elsewhere = folder, allowed, device, elsewhere
+        self.record = read_record(folder)
+        self.settings = self.record.settings
+        require(
+            is_kept(folder),
+            f"{folder} has no weights; repeat its command with keep=best, or name its output_dir, "
+            "whose best runs are then trained again.",
+        )
+        require_trusted(self.settings["model"]["_target_"], Model, allowed)
+        is_stored = (folder / PREDICTOR).exists()
+        self.predictor = self._read_predictor() if is_stored else self._fit_predictor()
+        self.model = self._read_model()
+
+    @cached_property
+    def own_dataset(self) -> Dataset:
+        """The data that the run was trained on, read again."""
+        require_trusted(self.settings["dataset"]["_target_"], Loader, self.allowed)
+        configs = [*own_settings(self.record), *self.elsewhere]
+        return training_data(self.record, configs, NOT_ITS_DATA)
+
+    def _read_predictor(self) -> Predictor:
+        def locate_decoder(target: str) -> Any:
+            require_trusted(target, Decoder, self.allowed)
+            return locate(target)
+
+        try:
+            return Predictor.read(self.folder, locate_decoder)
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise not_whole(self.folder, f"{PREDICTOR}: {error}") from error
+
+    def _fit_predictor(self) -> Predictor:
+        """A run of format 1 stored none, so it is fitted now, from the data and the outputs."""
+        settings, dataset, scalings = self.settings, self.own_dataset, []
+        structure, row_normalize = settings["dataset"]["structure"], self._row_normalize
+
+        def features_for(graph: Graph) -> Features:
+            features, scaling = model_features(dataset, graph, row_normalize, structure)
+            scalings.append(scaling)
+            return features
+
+        require_trusted(settings["task"]["_target_"], Task, self.allowed)
+        data = TaskData(dataset, settings["split"], CPU, features_for)
+        task = build_task(settings["task"], data, settings["loss"]["unsupervised"])
+        outputs = torch.tensor(read_array(self.folder / "outputs.npy"))[None]
+        if outputs.shape[1:] != (task.inputs.graph.num_nodes, task.num_outputs):
+            raise not_whole(self.folder, "outputs.npy has another shape")
+        return Predictor.fitted(task, structure, scalings[0], outputs)
+
+    def _read_model(self) -> Model:
+        sizes = Init(self.predictor.num_features, self.predictor.num_outputs, [0])
+        model = build_model(self.settings["model"], sizes)
+        try:
+            model.load_state_dict(load((self.folder / WEIGHTS).read_bytes()))
+        except (OSError, SafetensorError) as error:
+            raise not_whole(self.folder, f"{WEIGHTS}: {error}") from error
+        except RuntimeError as error:
+            cause = shorten(str(error), 300)
+            raise InputError(
+                f"The weights in {self.folder} do not fit {self.settings['model']['_target_']} as "
+                f"it is now ({cause}); restore its code, or train again."
+            ) from error
+        return model.to(self.device)
+
+    @property
+    def _row_normalize(self) -> bool:
+        return bool(self.settings["train"]["row_normalize"])
+
+    def pass_on(self, dataset: Dataset) -> Pass:
+        """The model's inputs for `dataset`, whose features must be encoded as in training.
+
+        The training graph is recognised in any order of its nodes and edges. The model then sees
+        what it saw when it was scored: no held-out edge, and no noise.
+        """
+        order, rows = self._training_order(dataset), None
+        require(
+            order is not None or not self.predictor.knows_nodes,
+            "This model's features only name the nodes of its training graph, so it cannot be "
+            "applied to another; give it features, or train it with dataset.structure=true.",
+        )
+        if order is not None and (order != np.arange(len(order))).any():
+            dataset, rows = _reordered(dataset, order), np.argsort(order)
+        seen = None if order is None else without_held_out_edges(self.folder, dataset)
+        features = self._features(dataset, seen or dataset.graph)
+        graph = seen or dataset.clean_graph or dataset.graph
+        return Pass(Inputs(graph, features, self.device, self.predictor.published), rows)
+
+    def _features(self, dataset: Dataset, graph: Graph) -> Features:
+        """What the model takes [N, F]. Any structural columns describe `graph`."""
+        predictor, structure = self.predictor, self.settings["dataset"]["structure"]
+        if structure == "auto":  # as it turned out in training
+            structure = predictor.scaling is not None
+        dataset = replace(dataset, bag_of_words=predictor.bag_of_words)
+        features, _ = model_features(
+            dataset, graph, self._row_normalize, structure, predictor.scaling
+        )
+        require(
+            features.shape[1] == predictor.num_features,
+            f"The model was trained on {predictor.data_width:,} features for each node, and "
+            f"{dataset.name} has {dataset.features.shape[1]:,}; give it the same ones.",
+        )
+        return features
+
+    def _training_order(self, dataset: Dataset) -> np.ndarray | None:
+        """If it matters, and `dataset` is the training graph: its row [N] of each training node."""
+        if self.predictor.edges is None:
+            return None
+        row_of = {str(as_text(name)): row for row, name in enumerate(ids_of(dataset).tolist())}
+        try:
+            with (self.folder / "nodes.csv").open(newline="", encoding="utf-8") as file:
+                _, *names = (cells[0] for cells in csv.reader(file))
+        except (OSError, ValueError, IndexError, csv.Error) as error:
+            raise not_whole(self.folder, f"nodes.csv: {error}") from error
+        if len(names) != dataset.num_nodes:
+            return None
+        graph = dataset.clean_graph or dataset.graph
+        by_id = [np.array([row_of[name] for name in names])] if row_of.keys() == set(names) else []
+        # PyG's Data has no ids, so its rows may be the training order under other names.
+        for order in [*by_id, np.arange(len(names))]:
+            if edges_digest(graph.induced(order)) == self.predictor.edges:
+                return order
+        return None
+
+    @torch.no_grad()
+    def outputs(self, on: Pass) -> tuple[np.ndarray, np.ndarray]:
+        """The model's outputs [N, O] and its embeddings [N, D], without dropout."""
+        output = self.model(self._prepared(on))
+        return on.in_datasets_order(output.logits), on.in_datasets_order(output.embeddings)
+
+    @torch.no_grad()
+    def layers(self, on: Pass) -> list[np.ndarray]:
+        """Each hidden layer's output [N, width]. The last is the embeddings."""
+        return [on.in_datasets_order(layer) for layer in self.model.layers(self._prepared(on))]
+
+    def _prepared(self, on: Pass) -> Any:
+        return self.model.prepare(on.inputs, np.arange(on.inputs.graph.num_nodes))
+
+
+def _reordered(dataset: Dataset, order: np.ndarray) -> Dataset:
+    """Its graphs and features alone, with the nodes in that `order` [N]."""
+    clean = dataset.clean_graph and dataset.clean_graph.induced(order).merged()
+    # Stand-in features go by the row, so they must stay where they are.
+    features = (
+        dataset.features if getattr(dataset, "featureless", False) else dataset.features[order]
+    )
+    graph = dataset.graph.induced(order).merged()
+    return replace(dataset, graph=graph, clean_graph=clean, features=features)
