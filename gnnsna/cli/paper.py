@@ -2,16 +2,20 @@
 
 import argparse
 import re
+import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gnnsna.cli.report import command_for
 from gnnsna.errors import require
 
 if TYPE_CHECKING:
     from gnnsna.report.cells import Cell
     from gnnsna.report.document import Report
     from gnnsna.report.papers.result import PaperResult, Source
+    from gnnsna.report.versions import Versions
 
 EXAMPLES = """examples:
   gnnsna paper na_table4
@@ -35,6 +39,7 @@ CHANGES_THE_LAYOUT = re.compile(r"loss=|dataset=|(?!splits=|seeds=|loss\.lam=)[^
 
 
 def main(argv: list[str]) -> int:
+    """Train and report as the command line's arguments say, and return the training's status."""
     parser = argparse.ArgumentParser(
         prog="gnnsna paper",
         description="Train the runs that an experiment lacks, then write its report under\n"
@@ -72,32 +77,37 @@ def _among(overrides: list[str], keys: tuple[str, ...]) -> list[str]:
 
 
 class Builder:
+    """Writes experiments' reports from the store, under a command's `overrides`."""
+
     def __init__(self, overrides: list[str]) -> None:
         from gnnsna.cli.compose import read_command
         from gnnsna.experiment.store import Store
-        from gnnsna.report.cells import newest_by_key
+        from gnnsna.report.versions import attempts_in
 
         self.overrides = overrides
         self.store = Store(read_command(_among(overrides, ("output_dir",))).options.output_dir)
-        self.records = newest_by_key(self.store.records())
-        self.cells_by_sweeps: dict[str, list[Cell]] = {}  # expanding is slow, and tables share
+        self.attempts = attempts_in(self.store)
+        # Expanding is slow, and tables share their sweeps.
+        self.cells_by_sweeps: dict[str, tuple[list[Cell], Versions]] = {}
         self.written = 0
 
-    def cells(self, name: str) -> list["Cell"]:
+    def cells(self, name: str) -> tuple[list["Cell"], "Versions"]:
+        """The cells that an experiment names, and the versions of their runs."""
         from gnnsna.cli.compose import expand
-        from gnnsna.cli.recipes import experiment_sweeps
+        from gnnsna.cli.experiments import experiment_sweeps
         from gnnsna.report.cells import cells_of_specs
 
         sweeps = str(experiment_sweeps(name))
         if sweeps not in self.cells_by_sweeps:
             specs = expand([f"experiment={name}", *self.overrides])
-            self.cells_by_sweeps[sweeps] = cells_of_specs(specs, self.records)
+            self.cells_by_sweeps[sweeps] = cells_of_specs(specs, self.attempts)
         return self.cells_by_sweeps[sweeps]
 
     def build(self, name: str) -> list[tuple["Source", "PaperResult"]]:
         """Write an experiment's reports, and return its results for a summary."""
         from gnnsna.cli.recipes import read_named
-        from gnnsna.report.papers.build import as_report, build, summarise
+        from gnnsna.report.notes import with_versions
+        from gnnsna.report.papers.build import WITHOUT_RUNS, as_report, build, summarise
         from gnnsna.report.papers.result import Source
         from gnnsna.report.sweep import sweep_report
 
@@ -107,31 +117,42 @@ class Builder:
         if is_summary or not (options or experiment.get("sweeps")):
             results = [r for part in experiment.get("include", []) for r in self.build(part)]
             if options and results:
-                self.write(name, as_report(summarise(results), options, description))
+                judged = [c for source, result in results if result.verdicts for c in source.cells]
+                self.write(name, as_report(summarise(results), options, description), judged)
             return results
 
-        cells = self.cells(experiment.get("describes", name))
+        cells, versions = self.cells(experiment.get("describes", name))
         if not cells:
             print(f"{name}: skipped, as it has none of these datasets")
             return []
         if not options:
-            report = sweep_report(name, cells, self.store)
-            self.write(name, replace(report, notes=[description, *report.notes]))
+            report = sweep_report(name, cells, self.store, partial(command_for, self.store))
+            report = replace(report, answer=[description, *report.answer])
+            self.write(name, with_versions(report, versions), cells)
             return []
         source = Source(options, cells, self.store)
         result = build(source)
-        self.write(name, as_report(result, options, description))
+        report = as_report(result, options, description)
+        if options["kind"] in WITHOUT_RUNS:
+            self.write(name, report, [])
+        else:
+            self.write(name, with_versions(report, versions), cells)
         return [(source, result)]
 
-    def write(self, name: str, report: "Report") -> None:
-        from gnnsna.report.formats import write
+    def write(self, name: str, report: "Report", cells: list["Cell"]) -> None:
+        """Write the report of the experiment `name`, which rests on `cells`."""
+        from gnnsna.report.document import Step
+        from gnnsna.report.formats import report_folder, write
 
         if changed := " ".join(_among(self.overrides, RUN_SETTINGS)):
             report = replace(report, warning=f"Not a reproduction: run with {changed}.")
         if shrunk := " ".join(_among(self.overrides, ("runs", "datasets"))):
             report = replace(report, notes=[*report.notes, f"Limited to {shrunk}."])
         folder = self.store.root / "paper" / Path(name).stem
-        write(report, folder)
+        if any(cell.missing for cell in cells):
+            command = shlex.join(["gnnsna", "paper", name, *self.overrides])
+            report = replace(report, steps=[Step("The missing runs:", command)])
+        write(report, report_folder(folder, "choose another output_dir"))
         self.written += 1
-        incomplete = any(note.startswith("Missing:") for note in report.notes)
-        print(f"{name}: {folder / 'report.html'}{' (runs are missing)' * incomplete}", flush=True)
+        remark = " (runs are missing)" if any(c.missing or c.failures for c in cells) else ""
+        print(f"{name}: {folder / 'report.html'}{remark}", flush=True)

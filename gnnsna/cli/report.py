@@ -1,70 +1,102 @@
-"""`gnnsna report`: tables, curves and verdicts for the runs in a store."""
+"""`gnnsna report`: a leaderboard, verdicts and curves for the runs in a store."""
 
 import argparse
+import re
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gnnsna.errors import require
+from gnnsna.errors import require, require_choice
 
 if TYPE_CHECKING:
-    from gnnsna.report.cells import Cell
+    from gnnsna.experiment.store import Store
+    from gnnsna.report.wanted import Wanted
 
 EXAMPLES = """examples:
   gnnsna report
+  gnnsna report --against gcn
   gnnsna report outputs dataset=cora,texas train.lr=0.01
 """
+LONGEST_FOLDER_NAME = 60
 
 
-def main(argv: list[str]) -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gnnsna report",
-        description="Compare each loss with its baseline and its control, from stored runs.\n"
+        description="Rank the models, and compare each loss with its baseline and its control.\n"
         "Writes report.html, and the same as Markdown, LaTeX, CSV, PNG and PDF.",
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("output_dir", nargs="?", help="the runs' folder (default: outputs)")
-    parser.add_argument("filters", nargs="*", metavar="KEY=A,B", help="keep only such runs")
-    parser.add_argument("--to", type=Path, help="where to write (default: OUTPUT_DIR/report)")
-    args = parser.parse_intermixed_args(argv)
-    root, filters = args.output_dir or "outputs", args.filters
+    parser.add_argument(
+        "filters",
+        nargs="*",
+        metavar="KEY=A,B",
+        help="keep such runs; KEY is a column of results.csv",
+    )
+    parser.add_argument(
+        "--against", metavar="MODEL", help="test every other model against this one"
+    )
+    parser.add_argument(
+        "--to",
+        type=Path,
+        help="where to write (default: OUTPUT_DIR/report, or with filters a folder beside it)",
+    )
+    return parser
+
+
+def main(argv: list[str]) -> None:
+    """Write the report that the command line's arguments ask for, and print its answer."""
+    args = _parser().parse_intermixed_args(argv)
+    root, words = args.output_dir or "outputs", args.filters
     if "=" in root and not Path(root).is_dir():
-        root, filters = "outputs", [root, *filters]
-    for item in filters:
-        require("=" in item, f"{item} is no filter; write KEY=VALUE, such as dataset=cora.")
-    wanted = dict(item.split("=", 1) for item in filters)
-    root = wanted.pop("output_dir", root)
+        root, words = "outputs", [root, *words]
+    for word in words:
+        require("=" in word, f"{word} is no filter; write KEY=VALUE, such as dataset=cora.")
+    filters = dict(word.split("=", 1) for word in words)
+    root = filters.pop("output_dir", root)
 
     from gnnsna.experiment.store import Store
-    from gnnsna.report.cells import cells_of_records
-    from gnnsna.report.formats import write
+    from gnnsna.report.filters import filtered_cells
+    from gnnsna.report.formats import report_folder, write
+    from gnnsna.report.notes import with_versions
     from gnnsna.report.sweep import sweep_report
+    from gnnsna.report.versions import attempts_in
+    from gnnsna.report.words import describe_settings
 
     store = Store(root)
-    cells = cells_of_records(store.records())
+    attempts = attempts_in(store)
     require(
-        cells, f"{store.root} holds no runs; train first, or name the output_dir that has them."
+        attempts, f"{store.root} holds no runs; train first, or name the output_dir that has them."
     )
-    for key, values in wanted.items():
-        cells = _matching(cells, key, values)
-    report = sweep_report(" ".join([f"Runs in {store.root.name}", *filters]), cells, store)
-    folder = args.to or store.root / "report"
+    cells, others, versions = filtered_cells(attempts, filters, store)
+    if args.against is not None:
+        require_choice("--against", args.against, sorted({cell.model for cell in cells}))
+    folder = report_folder(args.to or store.root / _folder_name(filters), "choose another --to")
+
+    title = f"Runs in {store.root.name} {describe_settings(filters)}".strip()
+    report = sweep_report(title, cells, store, partial(command_for, store), others, args.against)
+    report = with_versions(report, versions)
     write(report, folder)
-    print(*report.notes, f"Wrote {folder / 'report.html'}", sep="\n")
+    steps = [f"{step.reason}\n  {step.command}" for step in report.steps]
+    print(*report.answer, *report.notes, *steps, f"Wrote {folder.folder / 'report.html'}", sep="\n")
 
 
-def _matching(cells: list["Cell"], key: str, values: str) -> list["Cell"]:
-    from gnnsna.report.cells import shown
+def command_for(store: "Store", wanted: "Wanted") -> str:
+    """The command that trains the wanted runs. A report that wants none is spared Hydra."""
+    from gnnsna.cli import command_line
 
-    def value_of(cell: "Cell") -> str | None:
-        settings = cell.settings | {"loss.lam": cell.lam}
-        name = f"{key}.name" if f"{key}.name" in settings else key
-        return shown(settings[name]) if name in settings else None
+    return command_line.command_for(store, wanted)
 
-    found = [value_of(cell) for cell in cells]
-    known = sorted(set(filter(None, found)))
-    require(known, f"Runs cannot be filtered by {key}; use a setting such as dataset or train.lr.")
-    accepted = {values, *values.split(",")}
-    kept = [cell for cell, value in zip(cells, found, strict=True) if value in accepted]
-    require(kept, f"No run has {key}={values}; choose from {', '.join(known[:20])}.")
-    return kept
+
+def _folder_name(filters: Mapping[str, str]) -> str:
+    """A filtered report has a folder of its own, so that the full one stays."""
+    from gnnsna.support.cache import digest
+
+    words = re.findall(r"[\w.]+", " ".join(f"{k} {v}" for k, v in filters.items()), re.ASCII)
+    name = "-".join(["report", *words])
+    if filters and (len(name) > LONGEST_FOLDER_NAME or not str(filters).isascii()):
+        return f"{name[:LONGEST_FOLDER_NAME]}-{digest(dict(filters))[:8]}"
+    return name

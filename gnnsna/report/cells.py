@@ -1,194 +1,202 @@
 """A cell is the runs that differ only in split and seed."""
 
-import json
 import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
 
 import numpy as np
 
-from gnnsna.experiment.spec import RunSpec
+from gnnsna.experiment.ledger import Failure
+from gnnsna.experiment.spec import PATH_KEYS, RunSpec
 from gnnsna.experiment.store import RunRecord, flatten
-from gnnsna.report.statistics import Estimate, Pair, estimate
+from gnnsna.report.grouping import Settings, fingerprint, grouped, under, without
+from gnnsna.report.statistics import Estimate, Pair, estimate, is_one_observation
+from gnnsna.report.versions import Attempt, Versions, last_asked
+from gnnsna.scores.scale import Scale
+from gnnsna.settings import lam_of
 
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
-
-MOST_NAMED = 40
+# These say where the data lay and who chose a value, and change nothing that is computed.
+FILE_SETTINGS = tuple(f"dataset.{key}" for key in PATH_KEYS)
+BOOKKEEPING = ("recipe", "tuned", *FILE_SETTINGS)
+STRUCTURE = "dataset.structure"
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    settings: dict[str, Any]  # under dotted keys, without split and seed
+    """Runs on the same data with the same settings, by (split, seed)."""
+
+    settings: Settings  # without split and seed; a file's path is absolute where that is known
+    data: str = ""  # the digest of the dataset's content
+    score: str = ""  # whose validation value makes every choice; empty if no run tells
+    scales: dict[str, Scale] = field(default_factory=dict)
     runs: dict[Pair, RunRecord] = field(default_factory=dict)
-    missing: list[Pair] = field(default_factory=list)  # asked for, and not in the store
+    failures: dict[Pair, Failure] = field(default_factory=dict)
+    missing: list[Pair] = field(default_factory=list)  # asked for, and never tried
 
     @property
     def dataset(self) -> str:
+        """The dataset's name, which several datasets may share."""
         return self.settings["dataset.name"]
 
     @property
     def model(self) -> str:
+        """The model's name."""
         return self.settings["model.name"]
 
     @property
     def loss(self) -> str:
+        """The loss's name."""
         return self.settings["loss.name"]
 
     @property
     def lam(self) -> float:
-        return round(1 - self.settings["loss.weights"][0], 6)
+        """The share of the objective that is not the task's, at the start."""
+        return lam_of(self.settings["loss.weights"])
 
     @property
-    def metric(self) -> str:
-        """The score whose validation value makes every choice."""
-        return "auc" if self.settings["task.name"] == "link" else "accuracy"
+    def tuned(self) -> frozenset[str]:
+        """The keys whose values a search chose."""
+        return frozenset(self.settings["tuned"])
 
     @property
-    def ids(self) -> tuple[str, ...]:
-        return tuple(run.id for run in self.runs.values())
+    def structure(self) -> bool | str:
+        """True, False or "shuffled": the structural features, with `auto` as it turned out."""
+        if self.settings.get(STRUCTURE, "auto") != "auto":
+            return self.settings[STRUCTURE]
+        return any(run.facts.get("structure") for run in self.runs.values())
+
+    @property
+    def problem(self) -> str:
+        """Equal for cells whose scores answer the same question: the same task on the same data."""
+        ways_to_solve = (*FILE_SETTINGS, STRUCTURE, "task.class_weights")
+        return fingerprint(self.data, without(self.under("dataset.", "task."), ways_to_solve))
+
+    @property
+    def pairs(self) -> set[Pair]:
+        """Every (split, seed) that was asked for."""
+        return {*self.runs, *self.failures, *self.missing}
 
     @property
     def test_to_train(self) -> float:
+        """The size of the test set over that of the training set."""
         facts = [run.facts for run in self.runs.values()]
         return sum(f["num_test"] for f in facts) / max(sum(f["num_train"] for f in facts), 1)
 
-    def under(self, prefix: str) -> dict[str, Any]:
-        return {key: value for key, value in self.settings.items() if key.startswith(prefix)}
+    @property
+    def is_constant(self) -> bool:
+        """Whether most of the runs predict the same for every node."""
+        constant = sum(bool(run.facts.get("constant_prediction")) for run in self.runs.values())
+        return 2 * constant > len(self.runs)
+
+    def under(self, *prefixes: str) -> Settings:
+        """The settings whose keys begin with one of `prefixes`."""
+        return under(self.settings, *prefixes)
+
+    def scale(self, name: str) -> Scale:
+        """How to read a score, named as "NAME" or "PART/NAME"."""
+        name = name.rpartition("/")[2]
+        return self.scales.get(name, Scale(name))
 
     def scores(self, name: str) -> dict[Pair, float]:
+        """Each run's value of "PART/NAME", where it has one."""
         scores = {pair: run.scores.get(name, math.nan) for pair, run in self.runs.items()}
         return {pair: score for pair, score in scores.items() if math.isfinite(score)}
 
     def estimate(self, name: str) -> Estimate | None:
-        scores = self.scores(name)
+        """The mean of "PART/NAME", with an interval that stops at the score's bounds."""
+        scores, scale = self.scores(name), self.scale(name)
         if not scores:
             return None
         found = estimate(scores, self.test_to_train)
-        low, high = np.clip([found.low, found.high], 0, 1).tolist()
+        if is_one_observation(scores):
+            return Estimate(found.mean, math.nan, math.nan, math.nan)
+        low, high = np.clip([found.low, found.high], scale.low, scale.high).tolist()
         return replace(found, low=low, high=high)
 
-
-def fingerprint(*values: Any) -> str:
-    return json.dumps(values, sort_keys=True)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """Groups in order of first appearance."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+    def with_runs(self, pairs: Container[Pair]) -> "Cell":
+        """This cell with only those of its runs."""
+        return replace(self, runs={pair: run for pair, run in self.runs.items() if pair in pairs})
 
 
-def newest_by_key(records: Iterable[RunRecord]) -> dict[str, RunRecord]:
-    return {record.key: record for record in sorted(records, key=lambda r: (r.finished, r.id))}
+def cells_of(attempts: Iterable[Attempt]) -> list[Cell]:
+    """The cells of `Versions.current`, sorted by dataset, model, loss and settings."""
+    cells = _gather((attempt.settings, attempt.files, attempt) for attempt in attempts)
+    return sorted(cells, key=_order)
 
 
-def cells_of_specs(specs: Iterable[RunSpec], records: Mapping[str, RunRecord]) -> list[Cell]:
-    return _gather((spec.to_dict(), records.get(spec.key)) for spec in specs)
+def cells_of_specs(
+    specs: Sequence[RunSpec], attempts: Iterable[Attempt]
+) -> tuple[list[Cell], Versions]:
+    """The cells that `specs` name, in their order, and the versions that were found of them.
 
-
-def cells_of_records(records: Iterable[RunRecord]) -> list[Cell]:
-    cells = _gather((record.settings, record) for record in newest_by_key(records).values())
-    return sorted(cells, key=lambda c: (c.dataset, c.model, c.loss, c.lam, fingerprint(c.settings)))
-
-
-def _gather(runs: Iterable[tuple[dict[str, Any], RunRecord | None]]) -> list[Cell]:
-    cells: dict[str, Cell] = {}
-    for tree, record in sorted(runs, key=lambda run: (run[0]["split"], run[0]["seed"])):
-        settings = flatten(tree)
-        pair = settings.pop("split"), settings.pop("seed")
-        cell = cells.setdefault(fingerprint(settings), Cell(settings))
-        if record:
-            cell.runs[pair] = record
-        else:
-            cell.missing.append(pair)
-    return list(cells.values())
-
-
-def shown(value: Any) -> str:
-    """A setting's value as it is written on the command line."""
-    if isinstance(value, list):
-        return f"[{','.join(map(shown, value))}]"
-    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
-
-
-def describe_settings(settings: Mapping[str, Any]) -> str:
-    return " ".join(f"{key}={shown(value)}" for key, value in settings.items())
-
-
-def varying_keys(groups: Iterable[Sequence[Mapping[str, Any]]]) -> list[str]:
-    """The keys that have more than one value within any one group."""
-    keys: set[str] = set()
-    for first, *others in groups:
-        for other in others:
-            keys.update(k for k in first.keys() | other.keys() if first.get(k) != other.get(k))
-    return sorted(keys)
-
-
-def loss_label(cell: Cell, *, with_lam: bool = True) -> str:
-    """The loss's name, then whatever sets it apart from the usual loss of that name."""
-    settings = cell.settings
-    details = {}
-    if settings["loss.measures"] not in ([], [cell.loss]) and cell.loss != "full":
-        details["measures"] = "+".join(settings["loss.measures"])
-    if with_lam and cell.lam and not settings["loss.learnable"]:
-        details["λ"] = f"{cell.lam:g}"
-    if with_lam and len(set(settings["loss.weights"][1:])) > 1:
-        details["weights"] = settings["loss.weights"]
-    weights = {
-        key.split(".")[2]: f"{value:g}"
-        for key, value in cell.under("loss.terms.").items()
-        if key.endswith(".weight")
-    }
-    if list(weights.values()) != ["1"] or "sim_loss" in weights:
-        details |= weights
-    if settings["loss.view"] not in (None, "transitivity"):
-        details["view"] = settings["loss.view"]
-    flags = [flag for flag in ("gradient", "unsupervised") if settings[f"loss.{flag}"]]
-    return " ".join([cell.loss, *flags, describe_settings(details)]).strip()
-
-
-def caveats(cells: Sequence[Cell]) -> list[str]:
-    """What a reader must know of the runs behind a report: gaps, mixtures and single splits."""
-    notes = []
-    by_dataset = grouped(cells, lambda cell: cell.dataset)
-    incomplete = [cell for cell in cells if cell.missing]
-    keys = varying_keys(
-        [c.under("dataset.") | c.under("measures.") for c in group] for group in by_dataset.values()
+    `attempts` come least recently asked for first.
+    """
+    files = {spec.key: spec.files for spec in specs}
+    versions = last_asked(
+        [
+            replace(attempt, files=files[attempt.key])
+            for attempt in attempts
+            if attempt.key in files and attempt.files in ({}, files[attempt.key])
+        ]
     )
-    for cell in incomplete[:MOST_NAMED]:
-        details = describe_settings({key: cell.settings.get(key) for key in keys})
-        name = f"{cell.dataset} {cell.model} {loss_label(cell)} {details}".strip()
-        total = len(cell.missing) + len(cell.runs)
-        notes.append(f"Missing: {len(cell.missing)} of {total} runs of {name}.")
-    if len(incomplete) > MOST_NAMED:
-        notes.append(f"Missing: runs of {len(incomplete) - MOST_NAMED} more cells, marked below.")
+    found = {attempt.key: attempt for attempt in versions.current}
+    data = {fingerprint(a.settings["dataset"], a.settings["task"]): a.data for a in found.values()}
+    slots = (
+        (spec.to_dict(), spec.files, found.get(spec.key) or data.get(source, ""))
+        for spec in specs
+        for source in [fingerprint(spec.dataset, spec.task)]
+    )
+    return _gather(slots), versions
 
-    # A user's own model has a code of its own, so models are compared only with themselves.
-    by_model = grouped(cells, lambda cell: cell.model).values()
-    each = [{run.code for cell in group for run in cell.runs.values()} for group in by_model]
-    codes = sorted({code for found in each if len(found) > 1 for code in found})
-    if codes:
-        notes.append(f"These runs mix {len(codes)} versions of the code: {', '.join(codes)}.")
-    for group in grouped(cells, lambda cell: fingerprint(cell.under("dataset."))).values():
-        versions = sorted({run.data for cell in group for run in cell.runs.values()})
-        if len(versions) > 1:
-            notes.append(
-                f"The runs on {group[0].dataset} mix {len(versions)} versions of its data "
-                f"({', '.join(versions)}); run the older ones again before comparing them."
-            )
-    one_split = [
-        name
-        for name, group in by_dataset.items()
-        if any(len({split for split, _ in cell.runs}) == 1 for cell in group)
-    ]
-    if one_split:
-        notes.append(
-            f"Cells on {', '.join(one_split)} have one split: the seed is the unit, "
-            "and a conclusion holds for that split alone."
+
+def _gather(slots: Iterable[tuple[Settings, dict[str, str], Attempt | str]]) -> list[Cell]:
+    """A slot has nested settings, files, and its attempt, or without one its data's digest."""
+    cells: dict[str, Cell] = {}
+    for tree, files, attempt in slots:
+        settings = flatten(tree) | flatten(files, "dataset.")
+        pair = settings.pop("split"), settings.pop("seed")
+        data = attempt if isinstance(attempt, str) else attempt.data
+        cell = cells.setdefault(fingerprint(data, without(settings, BOOKKEEPING)), Cell({}, data))
+        tuned = sorted({*settings["tuned"], *cell.settings.get("tuned", ())})
+        cell.settings.update(settings, tuned=tuned)
+        if isinstance(attempt, str):
+            cell.missing.append(pair)
+        elif isinstance(attempt, Failure):
+            cell.runs.pop(pair, None)
+            cell.failures[pair] = attempt
+        else:
+            cell.failures.pop(pair, None)
+            cell.runs[pair] = attempt
+    return _with_scores(list(cells.values()))
+
+
+def _with_scores(cells: list[Cell]) -> list[Cell]:
+    """A cell with no finished run learns its score from the others on its problem."""
+
+    def question(cell: Cell) -> tuple[str, str]:
+        return cell.problem, cell.settings["train.score"]
+
+    examples = {
+        asked: next((run for cell in group for run in cell.runs.values()), None)
+        for asked, group in grouped(cells, question).items()
+    }
+    finished = []
+    for cell in cells:
+        runs = dict(sorted(cell.runs.items()))
+        run = next(iter(runs.values()), examples[question(cell)])
+        finished.append(
+            replace(cell, runs=runs, score=run.score, scales=run.scales) if run else cell
         )
-    return notes
+    return finished
+
+
+def _order(cell: Cell) -> tuple:
+    # Numbers sort as numbers, so that 16 layers come after 2.
+    values = [
+        (key, value, "") if isinstance(value, int | float) else (key, 0, str(value))
+        for key, value in sorted(without(cell.settings, BOOKKEEPING).items())
+    ]
+    dataset = [value for value in values if value[0].startswith(("dataset.", "task."))]
+    problem = [value for value in dataset if value[0] != STRUCTURE]
+    files = [str(cell.settings.get(key)) for key in FILE_SETTINGS]
+    return cell.dataset, files, problem, cell.data, cell.model, cell.loss, cell.lam, values

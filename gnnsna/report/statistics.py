@@ -10,14 +10,14 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
-ROUNDING = 1e-7  # scores closer than this differ only by floating-point error
+ROUNDING = 1e-7  # scores closer than this share of their size differ only by floating-point error
 
 Pair = tuple[int, int]  # (split, seed)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """With a single unit, the interval and p are NaN."""
+    """A mean with its 95% interval. With a single unit, the interval and p are NaN."""
 
     mean: float
     low: float
@@ -39,7 +39,15 @@ def units_of(values: Mapping[Pair, Any], test_to_train: float) -> tuple[np.ndarr
     return np.array([np.mean(seeds, axis=0) for seeds in by_split.values()]), test_to_train
 
 
+def is_one_observation(scores: Mapping[Pair, float]) -> bool:
+    """Whether these are of one split and all alike: seeds that change nothing add no evidence."""
+    values = list(scores.values())
+    alike = max(values) - min(values) <= ROUNDING * max(map(abs, values))
+    return alike and len({split for split, _ in scores}) == 1
+
+
 def standard_error(units: np.ndarray, overlap: float) -> Any:
+    """Of the mean of `units` [n, ...], with `overlap` as `units_of` gives it."""
     count = len(units)
     if count < 2:
         return np.full(units.shape[1:], math.nan)
@@ -47,24 +55,40 @@ def standard_error(units: np.ndarray, overlap: float) -> Any:
 
 
 def interval(units: np.ndarray, overlap: float) -> tuple[Any, Any, Any]:
-    """The mean over the first axis, and the two ends of its interval."""
+    """The mean of `units` [n, ...] over the first axis, and the two ends of its interval."""
     mean = units.mean(axis=0)
     half = stdtrit(len(units) - 1, 1 - ALPHA / 2) * standard_error(units, overlap)
     return mean, mean - half, mean + half
 
 
-def estimate(values: Mapping[Pair, float], test_to_train: float) -> Estimate:
+def estimate(values: Mapping[Pair, float], test_to_train: float, size: float = 1.0) -> Estimate:
+    """The mean of `values`, tested against 0. `size` is that of the scores behind them."""
     units, overlap = units_of(values, test_to_train)
     mean, low, high = map(float, interval(units, overlap))
     if len(units) < 2:
         p = math.nan
-    elif np.ptp(units) < ROUNDING:
-        # Accuracies are discrete, so a few units can tie by chance; t would then be infinite.
+    elif np.ptp(units) <= ROUNDING * size:
+        # Many scores are discrete, so a few units can tie by chance; t would then be infinite.
         # The sign test is exact here.
-        p = 1.0 if abs(mean) < ROUNDING else 2.0 ** (1 - len(units))
+        p = 1.0 if abs(mean) <= ROUNDING * size else 2.0 ** (1 - len(units))
     else:
         p = 2 * float(stdtr(len(units) - 1, -abs(mean) / standard_error(units, overlap)))
     return Estimate(mean, low, high, p)
+
+
+def paired_difference(
+    ours: Mapping[Pair, float], theirs: Mapping[Pair, float], test_to_train: float
+) -> Estimate | None:
+    """`ours` less `theirs`, over the pairs that both have; None if there is none."""
+    shared = [pair for pair in ours if pair in theirs]
+    if not shared:
+        return None
+    sides = [{pair: scores[pair] for pair in shared} for scores in (ours, theirs)]
+    size = max(abs(score) for side in sides for score in side.values())
+    found = estimate({pair: ours[pair] - theirs[pair] for pair in shared}, test_to_train, size)
+    if all(map(is_one_observation, sides)):
+        return Estimate(found.mean, math.nan, math.nan, math.nan)
+    return found
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,4 +1,3 @@
-import csv
 import re
 import shutil
 import subprocess
@@ -6,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from report.synthetic import make_record, save
+from report.synthetic import make_record, save, table
 
 from gnnsna.cli import compose
 from gnnsna.cli.paper import main
@@ -35,11 +34,6 @@ def built(root, name, score, *overrides):
     return root / "paper" / Path(name).stem
 
 
-def table(folder, name):
-    with (folder / f"table_{name}.csv").open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def test_a_table_by_lambda(tmp_path):
     def score(spec):
         if spec.loss.name == "modularity" and spec.loss.lam == 0.1 and spec.split:
@@ -61,6 +55,7 @@ def test_a_table_by_lambda(tmp_path):
     text = (folder / "report.md").read_text("utf-8")
     assert "Missing: 4 of 5 runs of texas fsgnn modularity λ=0.1." in text
     assert "Not a reproduction" not in text
+    assert "gnnsna paper na_table4 'datasets=[texas,cornell]'" in text
     if shutil.which("pdflatex"):
         subprocess.run(["pdflatex", "-interaction=batchmode", "report.tex"], cwd=folder, check=True)
 
@@ -108,6 +103,19 @@ def test_a_summary_of_transgnn(tmp_path):
     assert "Not a reproduction: run with model=gcn" in (folder / "report.md").read_text("utf-8")
 
 
+def test_a_constant_predictor_is_marked_and_not_reproduced(tmp_path):
+    overrides = ["model=gat", "datasets=[twitch_pt]", "runs=3"]
+    for spec in compose.expand(["experiment=transgnn_table3", *overrides]):
+        record = make_record(spec, 0.634 if spec.loss.terms else 0.63 + spec.seed / 100)
+        record.facts["constant_prediction"] = float(bool(spec.loss.terms))
+        save(Store(tmp_path), record)
+    main(["transgnn_table3", *overrides, f"output_dir={tmp_path}", "--report-only"])
+    folder = tmp_path / "paper/transgnn_table3"
+    agreements = {row["Model"]: row["Agreement"] for row in table(folder, "agreement_accuracy")}
+    assert agreements == {"GAT": "reproduced", "TransGAT": "constant predictor"}
+    assert [row["twitch_pt remark"] for row in table(folder, "paper")] == ["", "constant predictor"]
+
+
 @pytest.mark.parametrize("name", ["na_table5", "na_figure4", "transgnn_table4"])
 def test_an_empty_store_gives_a_report_of_what_is_missing(tmp_path, name):
     main([name, "datasets=[cora]", "model=gcn", f"output_dir={tmp_path}", "--report-only"])
@@ -124,7 +132,7 @@ def test_an_experiment_with_no_table_is_trained_and_reported_alone(tmp_path):
     save(Store(tmp_path), make_record(other, 0.5))
     overrides = ["train.epochs=2", "measures.scopes=[]", "mlflow=false", "workers=1"]
     assert main([str(experiment), *overrides, f"output_dir={tmp_path}"]) == 0
-    rows = table(tmp_path / "paper/mine", "scores_accuracy")
+    rows = table(tmp_path / "paper/mine", "scores_auc")
     assert [(row["Loss"], row["Runs"]) for row in rows] == [
         ("baseline", "2"),
         ("rescaled λ=0.5", "2"),

@@ -1,16 +1,16 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from report.synthetic import BASELINE, make_record, make_spec, measure_loss
+from report.synthetic import BASELINE, cells_in, make_record, make_spec, measure_loss
 from scipy import stats
 
-from gnnsna.report.cells import Cell, cells_of_records
-from gnnsna.report.pairing import contrasts_of
+from gnnsna.report.pairing import Pairing
 from gnnsna.report.statistics import Estimate, estimate, holm
-from gnnsna.report.verdicts import GAIN, NONE_DETECTED, agreement, judge
+from gnnsna.report.verdicts import GAIN, NONE_DETECTED, judge, three_way
 
 
 def test_one_split_is_a_plain_t_test_over_seeds():
@@ -62,11 +62,22 @@ def test_holm_rejects_what_the_step_down_procedure_does(p_values, alpha):
 
 
 @pytest.mark.parametrize(
-    ("published", "verdict"),
-    [(0.779, "differs"), (0.78, "reproduced"), (0.82, "reproduced"), (0.821, "differs")],
+    ("published", "half_width", "verdict"),
+    [
+        (0.779, 0.01, "differs"),
+        (0.78, 0.01, "reproduced"),
+        (0.82, 0.01, "reproduced"),
+        (0.821, 0.01, "differs"),
+        (0.815, 0.001, "differs"),
+        (0.82, 0.2, "reproduced"),
+        (0.821, 0.2, "inconclusive"),
+        (0.63, 0.2, "inconclusive"),
+    ],
 )
-def test_agreement_allows_one_point_beyond_the_interval(published, verdict):
-    assert agreement(published, Estimate(0.80, 0.79, 0.81, 0.0)) == verdict
+def test_agreement_needs_a_near_mean_and_disagreement_a_far_interval(
+    published, half_width, verdict
+):
+    assert three_way(published, Estimate(0.8, 0.8 - half_width, 0.8 + half_width, 0.0)) == verdict
 
 
 LAMBDAS = [round(0.1 * step, 1) for step in range(1, 11)]
@@ -83,7 +94,7 @@ def simulated_tables(tables, datasets, splits, seeds, persistent, gain=0.0):
     """
     generator = np.random.default_rng(0)
     pairs = [(split, seed) for split in range(splits) for seed in range(seeds)]
-    templates = cells_of_records(make_record(make_spec(loss), 0) for loss in LOSSES)
+    templates = cells_in(make_record(make_spec(loss), 0) for loss in LOSSES)
     shift = np.array([gain * (cell.loss == "modularity") for cell in templates])[:, None, None]
     fields = vars(templates[0].runs[0, 0]) | {"facts": {"num_train": 87, "num_test": 37}}
     record = type(templates[0].runs[0, 0])
@@ -97,16 +108,16 @@ def simulated_tables(tables, datasets, splits, seeds, persistent, gain=0.0):
             correct = np.take_along_axis(correct, order[None], axis=2)
             scores = np.stack([correct[..., :59].mean(2), correct[..., 59:96].mean(2)], 2).tolist()
             cells = [
-                Cell(
-                    template.settings,
-                    {
+                replace(
+                    template,
+                    runs={
                         pair: record(**fields | {"scores": {"val/accuracy": v, "test/accuracy": t}})
                         for pair, (v, t) in zip(pairs, rows, strict=True)
                     },
                 )
                 for template, rows in zip(templates, scores, strict=True)
             ]
-            contrasts += contrasts_of(cells)
+            contrasts += Pairing(cells).contrasts()
         assert len(contrasts) == datasets
         yield [verdict.effect for verdict in judge(contrasts, "accuracy")]
 

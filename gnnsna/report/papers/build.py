@@ -7,11 +7,13 @@ from statistics import median
 
 from gnnsna.errors import require_choice
 from gnnsna.report import entries
-from gnnsna.report.cells import Cell, caveats
-from gnnsna.report.document import Chart, Number, Report, Table
+from gnnsna.report.cells import Cell
+from gnnsna.report.document import Chart, Number, Report, Row, Table
+from gnnsna.report.labels import Labels
+from gnnsna.report.notes import caveats, run_notes
 from gnnsna.report.papers import graphs, network_analysis, transgnn
 from gnnsna.report.papers.published import PAPER_NAMES
-from gnnsna.report.papers.result import PaperResult, Row, Source, without_columns
+from gnnsna.report.papers.result import PaperResult, Source, without_columns
 
 # These describe what the runs use, so it does not matter whether any has been made.
 WITHOUT_RUNS: dict[str, Callable[[Source], PaperResult]] = {
@@ -30,23 +32,32 @@ BUILDERS = WITHOUT_RUNS | {
 
 
 def build(source: Source) -> PaperResult:
+    """The table or figure of the kind that `source.options` names."""
     kind = source.options["kind"]
     require_choice("report.kind", kind, BUILDERS)
     result = BUILDERS[kind](source)
     if kind in WITHOUT_RUNS:
         return result
-    return replace(result, notes=result.notes + run_notes(source.cells))
+    return replace(result, notes=result.notes + _about_runs(source.cells))
 
 
-def run_notes(cells: Sequence[Cell]) -> list[str]:
+def _about_runs(cells: Sequence[Cell]) -> list[str]:
     counts = sorted({len(cell.runs) for cell in cells})
     span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
-    return [f"Runs a cell: {span}.", *caveats(cells)]
+    return [f"Runs a cell: {span}.", *caveats(cells, Labels(cells)), *run_notes(cells)]
 
 
 def as_report(result: PaperResult, options: Mapping[str, str], description: str) -> Report:
+    """A result as a page, under the title in `options`. It opens with its verdicts' tallies."""
     paper = PAPER_NAMES.get(options["paper"], options["paper"])
-    return Report(f"{paper}: {options['title']}", result.parts, [description, *result.notes])
+    answer = [description]
+    if result.agreements:
+        tally = entries.tally(row["Agreement"] for row in result.agreements)
+        answer.append(f"The published accuracies beside ours: {tally}.")
+    if result.verdicts:
+        tally = entries.tally(row["Effect"] for row in result.verdicts)
+        answer.append(f"The methods' effects on accuracy: {tally}.")
+    return Report(f"{paper}: {options['title']}", result.parts, answer, result.notes)
 
 
 def summarise(results: Sequence[tuple[Source, PaperResult]]) -> PaperResult:
@@ -62,27 +73,21 @@ def summarise(results: Sequence[tuple[Source, PaperResult]]) -> PaperResult:
     ]
     headlines = [row for _, result in results for row in result.headlines]
     headlines = without_columns(headlines, "p, baseline", "p, control")
-    notes = [
-        f"Effect in the {len(headlines)} rows of the first table: "
-        f"{entries.tally(row['Effect'] for row in headlines)}.",
-        f"Agreement in those rows: {entries.tally(row['Agreement'] for row in headlines)}.",
-    ]
-    if cells := [cell for source, result in results if result.verdicts for cell in source.cells]:
-        notes += run_notes(cells)
+    cells = [cell for source, result in results if result.verdicts for cell in source.cells]
     caption = (
         "Test accuracy (%), and paired differences in points, with 95% intervals. An effect is "
         "judged after Holm's correction across the row's own table; the intervals are uncorrected."
     )
     tally_caption = (
         "Every verdict on accuracy. Agreement counts each published cell, baselines included; "
-        "the gap is the distance in points between its figure and our mean. The wider our "
-        "intervals, the less it takes to be reproduced."
+        "the gap is the distance in points between its figure and our mean."
     )
     parts: list[Table | Chart] = [
-        Table("summary", caption, headlines),
-        Table("tally", tally_caption, tallies),
+        Table("summary", caption, headlines, "Main results"),
+        Table("tally", tally_caption, tallies, "Every result"),
     ]
-    return PaperResult(parts, notes)
+    notes = _about_runs(cells) if cells else []
+    return PaperResult(parts, notes, verdicts=headlines, agreements=headlines)
 
 
 def _agreement(rows: Sequence[Row]) -> Row:

@@ -6,9 +6,9 @@ from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.load import load_dataset
 from gnnsna.report import entries
 from gnnsna.report.cells import Cell
-from gnnsna.report.document import Number, Table
+from gnnsna.report.document import Number, Row, Table
 from gnnsna.report.papers.published import published_fact
-from gnnsna.report.papers.result import PaperResult, Row, Source
+from gnnsna.report.papers.result import PaperResult, Source
 from gnnsna.report.verdicts import DIFFERS, REPRODUCED, UNPUBLISHED
 from gnnsna.transitivity.simrank import similar_pairs
 from gnnsna.transitivity.view import second_view

@@ -1,26 +1,30 @@
 """Tables 2-12 and Figures 1-4 of the network-analysis paper."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from gnnsna.report import entries
-from gnnsna.report.cells import Cell, grouped
-from gnnsna.report.document import Chart, Line, Number, Panel, Table
-from gnnsna.report.pairing import contrast, is_baseline
+from gnnsna.report.cells import Cell
+from gnnsna.report.document import Chart, Line, Number, Panel, Row, Table
+from gnnsna.report.grouping import grouped
+from gnnsna.report.pairing import Pairing, is_baseline
 from gnnsna.report.papers.result import (
+    CONTROL_COLOR,
+    METHOD_COLOR,
+    PUBLISHED_COLOR,
     PaperResult,
-    Row,
     Source,
     agreement_table,
     verdict_table,
     with_best_in_bold,
 )
-from gnnsna.report.statistics import Estimate
+from gnnsna.report.statistics import Estimate, Pair
 from gnnsna.report.verdicts import MISSING, best_on_validation
 from gnnsna.settings import MEASURE_OF_LOSS
+from gnnsna.training.history import History
 
 METRICS = ("accuracy", "precision", "recall")
 SYMBOLS = {"modularity": "Q", "jaccard": "J_M", "clustering": "c_M", "kendall_tau": "τ"}
@@ -35,10 +39,13 @@ HYPERPARAMETERS = {
     "Decay: last layer": "train.output_weight_decay",
     "Decay: hop weights": "train.selection_weight_decay",
 }
+DECIMALS = entries.Notation(factor=1, decimals=3)
 CONTROL = "The control is (1 - λ) L with no measure."
 
 
 def hyperparameters(source: Source) -> PaperResult:
+    """Table 2: the settings on each dataset."""
+
     def setting(cell: Cell, key: str) -> Number:
         value = cell.settings.get(key)
         if value is None:  # a special rate or decay defaults to the general one
@@ -86,7 +93,7 @@ def lambdas(source: Source) -> PaperResult:
         method = best_on_validation([cell for cell in swept[name] if cell.lam] or swept[name])
         lam = _lam(method) if method.runs else entries.ABSENT
         labels: Row = {"Dataset": name, "Loss": loss, "λ": lam}
-        chosen.append((labels, contrast(method, peers)))
+        chosen.append((labels, Pairing(peers).contrast(method)))
     remark = f"λ is chosen by mean validation accuracy, among those above 0. {CONTROL}"
     verdicts = [verdict_table(source, chosen, metric, remark, loss) for metric in METRICS]
 
@@ -128,13 +135,20 @@ def _beside_the_control(
         theirs = 100 * np.array([source.published(c, "accuracy", loss) for c in shown], dtype=float)
         control_points = [(lam, controls[lam]) for lam in x if lam in controls]
         lines = [
-            entries.score_line(loss, list(zip(x, shown, strict=True)), "test/accuracy", 0),
-            entries.score_line("control", control_points, "test/accuracy", 1, "--"),
-            Line("published", x, theirs, theirs, theirs, 6, ":"),
+            entries.score_line(
+                loss, list(zip(x, shown, strict=True)), "test/accuracy", METHOD_COLOR
+            ),
+            entries.score_line("control", control_points, "test/accuracy", CONTROL_COLOR, "--"),
+            Line("published", x, theirs, theirs, theirs, PUBLISHED_COLOR, ":"),
         ]
         panels.append(Panel(name, "λ", "test accuracy (%)", lines))
     return (
-        Chart("lambda", f"Accuracy against λ below 1, with 95% intervals. {CONTROL}", panels),
+        Chart(
+            "lambda",
+            f"Accuracy against λ below 1, with 95% intervals. {CONTROL}",
+            panels,
+            "At every λ",
+        ),
         Table("control", "Accuracy (%) at every λ, beside the control's on test.", rows),
     )
 
@@ -170,7 +184,8 @@ def subsets(source: Source) -> PaperResult:
     labelled: list[tuple[Row, Cell]] = [
         ({"Dataset": cell.dataset, "Loss": _terms(cell), "λ": "learned"}, cell) for cell in methods
     ]
-    contrasts = [(row, contrast(cell, source.by_dataset[cell.dataset])) for row, cell in labelled]
+    pairing = Pairing(source.cells)
+    contrasts = [(row, pairing.contrast(cell)) for row, cell in labelled]
     remark = f"{CONTROL} Its 1 - λ is the weight with which L starts."
     verdicts = [verdict_table(source, contrasts, metric, remark) for metric in METRICS]
     baselines = [cell for cell in source.cells if is_baseline(cell)]
@@ -197,8 +212,7 @@ def _weights(source: Source, methods: Sequence[Cell]) -> Table:
             elif not cell.runs:
                 number = Number(MISSING)
             else:
-                mean = fmean(run.lambdas[name] for run in cell.runs.values())
-                number = Number(f"{mean:.3f}", mean, runs=cell.ids)
+                number = _mean({pair: run.lambdas[name] for pair, run in cell.runs.items()}, cell)
             row[f"Weight of {symbol}"] = number
         theirs = [source.published(cell, f"lambda/{name}") for name in symbols]
         row["Published"] = ", ".join(f"{weight:.2f}" for weight in theirs if weight)
@@ -209,11 +223,11 @@ def _weights(source: Source, methods: Sequence[Cell]) -> Table:
 def curves(source: Source) -> PaperResult:
     """Figures 1-4: a measure of the whole embedding graph against the epoch."""
     measure = source.options["measure"]
-    panels, rows = [], []
+    metric, panels, rows = f"graph/{measure}", [], []
     for name, cells in source.by_dataset.items():
         lines = []
         for color, cell in enumerate(cells):
-            detector = cell.settings["measures.detector"]
+            detector: str = cell.settings["measures.detector"]
             label = DETECTOR_NAMES.get(detector, detector)
             row: Row = {"Dataset": name}
             if measure in ("modularity", "jaccard"):
@@ -221,17 +235,18 @@ def curves(source: Source) -> PaperResult:
             else:
                 label = "mean and 95% interval"
             histories = {pair: source.store.history(run.id) for pair, run in cell.runs.items()}
-            line = entries.history_line(label, cell, histories, f"graph/{measure}", color)
+            line = entries.history_line(label, cell, histories, metric, color)
             for title, place in (("G", 0), ("First epoch", 1), ("Last epoch", -1)):
-                row[title] = _point(line, place, cell) if line else Number(MISSING)
+                row[title] = (
+                    _point(line, place, cell, histories, metric) if line else Number(MISSING)
+                )
             if line:
                 lines.append(line)
             if line and measure == "jaccard":
-                floor = fmean(
-                    run.facts.get("graph/jaccard_floor", math.nan) for run in cell.runs.values()
-                )
-                row["Noise floor"] = Number(f"{floor:.3f}", floor, runs=cell.ids)
-                level = np.full(2, floor)
+                facts = {pair: run.facts for pair, run in cell.runs.items()}
+                floors = {p: each.get("graph/jaccard_floor", math.nan) for p, each in facts.items()}
+                row["Noise floor"] = floor = _mean(floors, cell)
+                level = np.full(2, floor.value)
                 ends = line.x[[0, -1]]
                 lines.append(Line(f"{label}, noise floor", ends, level, level, level, color, ":"))
             rows.append(row | {"Runs": entries.count(len(cell.runs))})
@@ -250,6 +265,15 @@ def curves(source: Source) -> PaperResult:
     return PaperResult([Chart("paper", caption, panels), table], [note])
 
 
-def _point(line: Line, place: int, cell: Cell) -> Number:
+def _mean(values: Mapping[Pair, float], cell: Cell) -> Number:
+    mean = fmean(values.values())
+    return Number(DECIMALS.text(mean), mean, runs=entries.run_values(values, DECIMALS, cell))
+
+
+def _point(
+    line: Line, place: int, cell: Cell, histories: Mapping[Pair, History], metric: str
+) -> Number:
+    logged = {pair: history[metric] for pair, history in histories.items() if metric in history}
+    values = {pair: each[steps == line.x[place]][0] for pair, (steps, each) in logged.items()}
     point = Estimate(line.mean[place], line.low[place], line.high[place], math.nan)
-    return entries.with_interval(point, cell.ids, ".3f", scale=1)
+    return DECIMALS.number(point, entries.run_values(values, DECIMALS, cell))

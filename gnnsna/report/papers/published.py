@@ -20,6 +20,7 @@ def _figures() -> dict[tuple[str, ...], float]:
 
 
 def published_fact(paper: str, dataset: str, name: str) -> float | None:
+    """A count that a paper gives for a dataset, such as its "nodes"."""
     return _figures().get((paper, dataset, "", "", "", name))
 
 

@@ -5,31 +5,45 @@ from dataclasses import dataclass, field, replace
 
 from gnnsna.experiment.store import Store
 from gnnsna.report import entries
-from gnnsna.report.cells import Cell, grouped
-from gnnsna.report.document import Chart, Entry, Number, Table
-from gnnsna.report.entries import METRIC_NAMES
+from gnnsna.report.cells import Cell
+from gnnsna.report.document import Chart, Number, Row, Table
+from gnnsna.report.grouping import grouped
 from gnnsna.report.papers.published import published_score
 from gnnsna.report.verdicts import Contrast, agreement, judge
 
-Row = dict[str, Entry]
+# The scores that the papers report.
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "weighted_f1": "weighted F1",
+}
+# Places in the palette, the same in all of the papers' figures.
+BASELINE_COLOR, METHOD_COLOR, CONTROL_COLOR, PUBLISHED_COLOR = 0, 1, 2, 6
 
 
 @dataclass(frozen=True)
 class Source:
+    """What a table or figure is built from."""
+
     options: Mapping[str, str]  # the experiment's `report` node
     cells: Sequence[Cell]
     store: Store
 
     @property
     def by_dataset(self) -> dict[str, list[Cell]]:
+        """The cells, by their dataset's name."""
         return grouped(self.cells, lambda cell: cell.dataset)
 
     def published(self, cell: Cell | None, metric: str, table_loss: str = "") -> float | None:
+        """The paper's figure for a cell; see `published_score`."""
         return published_score(self.options["paper"], cell, metric, table_loss) if cell else None
 
 
 @dataclass(frozen=True)
 class PaperResult:
+    """The parts of one table's or figure's page, and the notes on it."""
+
     parts: list[Table | Chart]
     notes: list[str] = field(default_factory=list)
     # For the paper's summary, on accuracy alone:
@@ -39,6 +53,7 @@ class PaperResult:
 
 
 def with_best_in_bold(rows: Sequence[Row], columns: Iterable[str]) -> None:
+    """Set the highest mean of each of `columns` in bold, in place."""
     for column in columns:
         numbers = [(row, n) for row in rows if isinstance(n := row.get(column), Number) and n.runs]
         best = max((round(number.value, 4) for _, number in numbers), default=None)
@@ -53,17 +68,18 @@ def verdict_table(
     remark: str = "",
     table_loss: str = "",
 ) -> Table:
+    """Agreement and effect on the test `metric`, for each contrast after its row's labels."""
     verdicts = judge([contrast for _, contrast in labelled], metric)
     rows = []
     for (labels, contrast), verdict in zip(labelled, verdicts, strict=True):
         published = source.published(contrast.method, metric, table_loss)
-        ours = entries.verdict_columns(verdict, metric)
+        ours = entries.verdict_columns(verdict)
         rows.append(
             {
                 **labels,
                 "Published": entries.percent(published),
                 "Ours": ours.pop("Ours"),
-                "Agreement": agreement(published, contrast.method.estimate(f"test/{metric}")),
+                "Agreement": agreement(published, verdict.compared.method, f"test/{metric}"),
                 "Effect": ours.pop("Effect"),
                 "Published: baseline": entries.percent(
                     source.published(contrast.baseline, metric, table_loss)
@@ -72,12 +88,13 @@ def verdict_table(
             }
         )
     caption = f"Verdicts on test {METRIC_NAMES[metric]} (%). {remark} {entries.HOW_TO_READ}"
-    return Table(f"verdicts_{metric}", caption, rows)
+    return Table(f"verdicts_{metric}", caption, rows, f"Verdicts on {METRIC_NAMES[metric]}")
 
 
 def agreement_table(
     source: Source, labelled: Sequence[tuple[Row, Cell]], metric: str, table_loss: str = ""
 ) -> Table:
+    """Each cell that has a published `metric`, beside that figure."""
     rows: list[Row] = []
     for labels, cell in labelled:
         published = source.published(cell, metric, table_loss)
@@ -89,15 +106,13 @@ def agreement_table(
                     "Published": entries.percent(published),
                     "Ours": entries.score(cell, f"test/{metric}", "interval"),
                     "Gap": entries.percent(ours.mean - published if ours else None),
-                    "Agreement": agreement(published, ours),
+                    "Agreement": agreement(published, cell, f"test/{metric}"),
                 }
             )
-    caption = (
-        f"Every published {METRIC_NAMES[metric]} (%) beside ours. A figure is reproduced when it "
-        "lies within 1 point of our 95% interval."
-    )
-    return Table(f"agreement_{metric}", caption, rows)
+    caption = f"Every published {METRIC_NAMES[metric]} (%) beside ours, with its 95% interval."
+    return Table(f"agreement_{metric}", caption, rows, f"Agreement on {METRIC_NAMES[metric]}")
 
 
 def without_columns(rows: Iterable[Row], *columns: str) -> list[Row]:
+    """The rows, less those columns."""
     return [{key: entry for key, entry in row.items() if key not in columns} for row in rows]

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from gnnsna.report import entries
-from gnnsna.report.cells import Cell, grouped
-from gnnsna.report.document import Chart, Panel, Table
-from gnnsna.report.entries import METRIC_NAMES
-from gnnsna.report.pairing import CONTROL_VIEWS, contrast, is_baseline
+from gnnsna.report.cells import Cell
+from gnnsna.report.document import Chart, Panel, Row, Table
+from gnnsna.report.grouping import grouped
+from gnnsna.report.pairing import CONTROL_VIEWS, Pairing, is_baseline
 from gnnsna.report.papers.result import (
+    BASELINE_COLOR,
+    CONTROL_COLOR,
+    METHOD_COLOR,
+    METRIC_NAMES,
     PaperResult,
-    Row,
     Source,
     agreement_table,
     verdict_table,
@@ -18,7 +21,7 @@ from gnnsna.report.papers.result import (
 from gnnsna.report.verdicts import Contrast, judge
 
 MODEL_NAMES = {"gcn": "GCN", "gat": "GAT", "gatv2": "GATv2", "sgc": "SGC"}
-ROLES = ("baseline", "TransGNN", "control")
+ROLES = {"baseline": BASELINE_COLOR, "TransGNN": METHOD_COLOR, "control": CONTROL_COLOR}
 CONTROL = "The control is loss + trans with an empty second graph."
 
 
@@ -43,7 +46,8 @@ def _by_model(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
 
 
 def _contrasts(cells: Sequence[Cell]) -> list[Contrast]:
-    return [contrast(cell, cells) for cell in cells if _role(cell) == "TransGNN"]
+    pairing = Pairing(cells)
+    return [pairing.contrast(cell) for cell in cells if _role(cell) == "TransGNN"]
 
 
 def models(source: Source) -> PaperResult:
@@ -72,7 +76,7 @@ def models(source: Source) -> PaperResult:
     verdicts = verdict_table(source, contrasts, metric, CONTROL)
     every = [(labels(c), c) for cells in groups for c in cells if _role(c) != "control"]
     agreements = agreement_table(source, every, metric)
-    parts: list[Table | Chart] = [Table("paper", caption, rows), verdicts, agreements]
+    parts: list[Table | Chart] = [Table("paper", caption, rows, is_grid=True), verdicts, agreements]
     notes = []
     if "twitch_pt" in source.by_dataset:
         notes.append("Our Twitch features may not be the paper's, so its cells compare roughly.")
@@ -85,11 +89,11 @@ def _effects(labelled: Sequence[tuple[Row, Contrast]], remark: str) -> Table:
     """Verdicts for a figure, whose values the paper does not print."""
     verdicts = judge([found for _, found in labelled], "accuracy")
     rows = [
-        labels | entries.verdict_columns(verdict, "accuracy")
+        labels | entries.verdict_columns(verdict)
         for (labels, _), verdict in zip(labelled, verdicts, strict=True)
     ]
     caption = f"Verdicts on test accuracy (%). {remark} {entries.HOW_TO_READ}"
-    return Table("verdicts_accuracy", caption, rows)
+    return Table("verdicts_accuracy", caption, rows, "Verdicts on accuracy")
 
 
 def _noise(cell: Cell) -> int:
@@ -112,7 +116,7 @@ def noise(source: Source) -> PaperResult:
                     color,
                     "" if role == "control" else "-",
                 )
-                for color, role in enumerate(ROLES)
+                for role, color in ROLES.items()
             ]
             x_label = "edges removed (-) or added (%)"
             panels.append(Panel(f"{dataset}, {model}", x_label, "test accuracy (%)", lines))
@@ -152,7 +156,7 @@ def ablation(source: Source) -> PaperResult:
                     color,
                     "",
                 )
-                for color, role in enumerate(ROLES)
+                for role, color in ROLES.items()
             ]
             ticks = ["loss"] * len(baselines)
             ticks += ["\n".join(_terms(cell)) for cell in methods]
