@@ -40,7 +40,7 @@ class MultiLabelClassification(NodeLevelTask):
         self.scores = [AUC(), AveragePrecision(), MacroF1(), WeightedF1(), Accuracy()]
         positives = self.truth("train").sum(0)
         self.odds = np.maximum(positives, 1) / np.maximum(len(self.parts["train"]) - positives, 1)
-        self.class_weights = class_weights_of(class_weights, 1 / self.odds, data.device)
+        self.class_weights = class_weights_of(class_weights, 1 / self.odds, data.device, True)
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
         return truth.astype(np.float32)

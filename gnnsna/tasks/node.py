@@ -34,7 +34,8 @@ IMPOSSIBLE = -1e4  # the logit of a class that no training node has
 class NodeClassification(NodeLevelTask):
     """Cross-entropy on one class for each node.
 
-    `class_weights` is None, "balanced" (each class weighs the same in all), or a list.
+    `class_weights` is None, "balanced" (each class weighs the same in all), "balanced_if_binary"
+    (that with two classes, and otherwise None), or a list.
     """
 
     predicts = Predicts.CLASSES
@@ -48,10 +49,11 @@ class NodeClassification(NodeLevelTask):
         self.train_labels[self.parts["train"]] = self.truth("train")
         self.class_sizes = np.bincount(self.truth("train"), minlength=dataset.num_classes)
         balanced = self.class_sizes.mean() / np.maximum(self.class_sizes, 1)
-        self.class_weights = class_weights_of(class_weights, balanced, data.device)
+        binary = dataset.num_classes == 2
+        self.class_weights = class_weights_of(class_weights, balanced, data.device, binary)
         self.scores = [Accuracy(), Precision(), Recall(), WeightedF1()]
         self.scores += [BalancedAccuracy(), MacroF1()]
-        if dataset.num_classes == 2:
+        if binary:
             self.scores += [AUC(), AveragePrecision()]
 
     @classmethod
@@ -98,7 +100,8 @@ class ProbedEmbedding(NodeClassification):
     outputs_are_predictions = False
 
     def __init__(self, data: TaskData, class_weights: Any = None) -> None:
-        require(class_weights is None, "task.class_weights is not for loss.unsupervised=true.")
+        is_unweighted = class_weights in (None, "balanced_if_binary")  # a recipe sets the latter
+        require(is_unweighted, "task.class_weights is not for loss.unsupervised=true.")
         super().__init__(data)
         self.num_outputs = UNSUPERVISED_WIDTH
         make = partial(NeighbourLoss, device=data.device, negatives=5, degree_power=0.75)

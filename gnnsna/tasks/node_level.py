@@ -80,8 +80,15 @@ class NodeLevelTask(Task):
         return dict(columns)
 
 
-def class_weights_of(setting: Any, balanced: np.ndarray, device: torch.device) -> Tensor | None:
-    """`task.class_weights` as a tensor [C], given those [C] that would balance the classes."""
+def class_weights_of(
+    setting: Any, balanced: np.ndarray, device: torch.device, binary: bool = False
+) -> Tensor | None:
+    """`task.class_weights` as a tensor [C], given those [C] that would balance the classes.
+
+    `binary` says whether the task chooses between two answers, for `balanced_if_binary`.
+    """
+    if setting == "balanced_if_binary":
+        setting = "balanced" if binary else None
     if setting is None:
         return None
     weights = balanced.tolist() if setting == "balanced" else setting
@@ -89,6 +96,7 @@ def class_weights_of(setting: Any, balanced: np.ndarray, device: torch.device) -
         isinstance(weights, list)
         and len(weights) == len(balanced)
         and all(is_number(weight) and weight > 0 for weight in weights),
-        f"task.class_weights={setting}: use balanced, or list {len(balanced)} numbers above 0.",
+        f"task.class_weights={setting}: use balanced, balanced_if_binary, or a list of "
+        f"{len(balanced)} numbers above 0.",
     )
     return torch.tensor(weights, dtype=torch.float32, device=device)
