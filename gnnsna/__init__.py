@@ -7,6 +7,10 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "run": "gnnsna.cli.api",
+    "results": "gnnsna.cli.api",
+    "RunsFailed": "gnnsna.cli.api",
+    "load": "gnnsna.cli.load",
     "measure": "gnnsna.library.measure",
     "Tracker": "gnnsna.library.tracker",
     "Objective": "gnnsna.library.objective",

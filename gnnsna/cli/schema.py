@@ -47,7 +47,7 @@ class Config(RunOptions):
     train: TrainSettings = field(default_factory=TrainSettings)
     measures: MeasureSettings = field(default_factory=MeasureSettings)
     task: Any = None
-    recipe: str = "paper"
+    recipe: str = "auto"
     seeds: Any = 0
     splits: Any = 0
     experiment: str | None = None

@@ -46,7 +46,7 @@ def specs_of(config: Values) -> list[RunSpec]:
     require(limit is None or limit >= 1, f"runs={limit}: use 1 or more.")
     check_size(len(splits) * len(seeds) * len(losses))
     pairs = [(split, seed) for split in splits for seed in seeds][:limit]
-    recipe, score, tuned = config["recipe"], _score(train.score), spec_keys(config["tuned"])
+    recipe, score, tuned = config["recipe"], _score(config), spec_keys(config["tuned"])
     return [
         RunSpec(dataset, model, loss, train, measures, task, recipe, split, seed, score, tuned)
         for loss in losses
@@ -54,13 +54,14 @@ def specs_of(config: Values) -> list[RunSpec]:
     ]
 
 
-def _score(name: str) -> Values:
+def _score(command: Values) -> Values:
     """The config of a file in conf/score, of a user's YAML file, or of a user's class."""
+    name = command["train"]["score"]
     if name == "auto":
         return {}
     if "." in name and not name.endswith((".yaml", ".yml")):
         return {"_target_": name}
-    config = read_named("score", name)
+    config = read_named("score", name, command["folders"])
     require("_target_" in config, f"train.score={name} needs a _target_; see docs/architecture.md.")
     return config
 

@@ -24,7 +24,8 @@ from gnnsna.experiment.runner import run, say
 from gnnsna.experiment.store import Store, flatten
 from gnnsna.scores.scale import Scale
 from gnnsna.support.cache import cache_folder, digest, replacing
-from gnnsna.tracking.sync import TrackingError, log_trial
+from gnnsna.tracking.connection import TrackingError, check_destination
+from gnnsna.tracking.trials import log_trial
 
 if TYPE_CHECKING:
     from gnnsna.experiment.search import Point, Trial
@@ -190,6 +191,8 @@ def main(argv: list[str]) -> int:
     store = Store(config["output_dir"])
     path = arguments.recipe or store.root / "tuned.yaml"
     _read_recipe(path)  # a bad path is refused before the search, not after it
+    if config["mlflow"]:
+        check_destination(store)
 
     arm = {group: config[group]["name"] for group in GROUPS}
     study = digest(sorted(overrides), space, arguments.seed)

@@ -39,6 +39,7 @@ class Failed:
 
     run_id: str
     reason: str
+    device_fault: bool = False  # a GPU raised the error, so another may succeed
 
 
 Event = Progress | Note | Saved | Failed

@@ -22,7 +22,15 @@ TITLES = {"weighted_f1": "weighted F1", "auc": "AUC", "average_precision": "aver
 
 # The settings that format 2 added, with the values under which format 1 ran.
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
-    "train": {"score": "auto", "optimizer": "adam", "schedule": None, "patience_on": "selected"},
+    "train": {
+        "score": "auto",
+        "optimizer": "adam",
+        "schedule": None,
+        "patience_on": "selected",
+        "fanout": None,
+        "batch_nodes": None,
+        "batch_graphs": None,
+    },
     "measures": {"every": 1},
 }
 TASKS: dict[str, dict[str, Any]] = {

@@ -9,7 +9,7 @@ from typing import Any
 from gnnsna.settings import LossSettings, MeasureSettings, TrainSettings
 from gnnsna.support.cache import digest
 
-PATH_KEYS = ("edges", "nodes", "feature_file")  # a dataset's settings that may name a file
+PATH_KEYS = ("edges", "nodes", "feature_file", "folder", "folds")  # a dataset's, which may be paths
 # The keys of a command that a spec holds under another name.
 SPEC_KEYS = {
     "loss.lam": "loss.weights",
@@ -70,8 +70,8 @@ def spec_keys(command_keys: Iterable[str]) -> list[str]:
 
 
 def dataset_paths(dataset: Mapping[str, Any]) -> dict[str, Path]:
-    """The absolute path of each of a dataset's settings that names an existing file."""
+    """The absolute path of each of a dataset's settings that names a file or folder."""
     texts = {key: dataset[key] for key in PATH_KEYS if isinstance(dataset.get(key), str)}
     paths = {key: Path(text).expanduser() for key, text in texts.items()}
     # A link's own name is kept, since its suffix gives the format.
-    return {key: path.parent.resolve() / path.name for key, path in paths.items() if path.is_file()}
+    return {key: path.parent.resolve() / path.name for key, path in paths.items() if path.exists()}

@@ -13,7 +13,8 @@ from gnnsna.errors import InputError, describe, require
 from gnnsna.experiment.artifacts import write_artifacts
 from gnnsna.experiment.events import Event, Failed, Note, Progress, Reporter, Saved
 from gnnsna.experiment.identity import Run, code_digest, model_code_digest, versions
-from gnnsna.experiment.machine import is_out_of_memory
+from gnnsna.experiment.live import LiveCurves
+from gnnsna.experiment.machine import is_device_fault, is_out_of_memory
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.plan import RunGroup
 from gnnsna.experiment.setups import setup_of
@@ -23,7 +24,7 @@ from gnnsna.support.cache import replacing
 from gnnsna.training.checkpoint import DamagedCheckpoint, load_checkpoint, save_checkpoint
 from gnnsna.training.loop import Training
 from gnnsna.training.members import Member
-from gnnsna.training.results import RunResult, results_of
+from gnnsna.training.results import RunResult, histories_of, results_of
 from gnnsna.training.setup import Setup
 
 PROGRESS_SECONDS = 0.2
@@ -58,6 +59,7 @@ def work(group: RunGroup, device: str, options: RunOptions, report: Reporter) ->
     except Exception as error:
         out_of_memory, shared = is_out_of_memory(error), isinstance(error, InputError)
         reason = "out of memory" if out_of_memory else describe(error)
+        device_fault = is_device_fault(error)
     # Outside the handler, whose traceback would hold the failed group's tensors.
     rest = RunGroup([run for run in group.runs if run.id not in settled])
     if not shared and rest.halves():  # until it fits, or the run at fault is alone
@@ -67,7 +69,7 @@ def work(group: RunGroup, device: str, options: RunOptions, report: Reporter) ->
             work(half, device, options, report)
     else:
         for run in rest.runs:
-            report(Failed(run.id, reason))
+            report(Failed(run.id, reason, device_fault))
 
 
 class GroupJob:
@@ -118,6 +120,7 @@ class GroupJob:
         saved = shown = time.perf_counter()
         told = np.zeros(len(self.runs), bool)
         state = training.selection.state
+        curves = LiveCurves(self.runs, self.store, self.options.force)
         while True:
             for place in np.flatnonzero(state["diverged"] & ~told).tolist():
                 told[place] = True
@@ -126,6 +129,7 @@ class GroupJob:
             if training.finished:
                 return
             training.run_epoch()
+            curves.update(lambda: histories_of(training))
             now = time.perf_counter()
             if now - shown > PROGRESS_SECONDS:
                 shown = now

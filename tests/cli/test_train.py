@@ -14,7 +14,7 @@ from gnnsna.cli.compose import expand
 from gnnsna.cli.main import dispatch
 from gnnsna.cli.recipes import choices
 
-QUICK = ["mlflow=false", "workers=1", "train.epochs=3", "measures.scopes=[]"]
+QUICK = ["recipe=paper", "mlflow=false", "workers=1", "train.epochs=3", "measures.scopes=[]"]
 
 
 def train(folder, overrides):

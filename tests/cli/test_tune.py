@@ -12,7 +12,7 @@ from gnnsna.experiment import setups
 from gnnsna.experiment.search import search
 from gnnsna.experiment.store import Store
 
-ARM = ["model=gcn", "loss=rescaled", "dataset.nodes=150"]
+ARM = ["recipe=paper", "model=gcn", "loss=rescaled", "dataset.nodes=150"]
 QUICK = [*ARM, "train.epochs=8", "seeds=[0,1]", "workers=1", "mlflow=false"]
 
 
@@ -70,6 +70,29 @@ def test_a_recipe_does_not_turn_one_kind_of_run_into_another(tmp_path):
     assert expand([*chosen, "loss.unsupervised=true"])[0].train.epochs == 8
     with pytest.raises(InputError, match="has no settings"):
         expand(chosen)
+
+
+def test_a_search_by_rmse_takes_the_lowest(tmp_path):
+    np.savez(
+        tmp_path / "graph.npz",
+        edge_index=[range(99), range(1, 100)],
+        x=np.linspace(0, 1, 100),
+        y=np.linspace(0, 500, 100),
+    )
+    graph = ["dataset=csv", f"dataset.edges={tmp_path}/graph.npz", "task=regression"]
+    words = [*graph, "model=gcn", "train.score=rmse", "train.epochs=8", "workers=1", "mlflow=false"]
+    assert dispatch(["tune", *words, f"output_dir={tmp_path}", "--trials", "4"]) == 0
+    (case,) = yaml.safe_load((tmp_path / "tuned.yaml").read_text())["cases"]
+    tried = [record.scores["val/rmse"] for record in Store(tmp_path / "tuning").records()]
+    assert case["found"]["validation"] == pytest.approx(min(tried), rel=1e-4) != max(tried)
+
+
+def test_a_recipe_that_the_user_wrote_is_left_alone(tmp_path, capsys):
+    text = "# my notes\ncases: []\n"
+    (tmp_path / "tuned.yaml").write_text(text)
+    assert dispatch(["tune", *QUICK, f"output_dir={tmp_path}"]) == 2
+    assert "name another --recipe" in capsys.readouterr().err
+    assert (tmp_path / "tuned.yaml").read_text() == text
 
 
 def test_each_trial_is_in_mlflow_once(tmp_path):

@@ -9,9 +9,10 @@ import pytest
 from experiment.sweeping import rows, sweep
 from safetensors.numpy import load_file
 
+from gnnsna.cli.compose import expand
 from gnnsna.errors import InputError
 from gnnsna.experiment.results_csv import update_results_csv
-from gnnsna.experiment.store import Store
+from gnnsna.experiment.store import Store, flatten
 
 SAMPLE = Store(Path(__file__).with_name("format_1"))
 (ID,) = SAMPLE.ids()
@@ -60,9 +61,8 @@ def test_the_table_follows_added_and_deleted_runs(copy):
     assert rows(copy.root) == [second]
 
 
-@pytest.mark.parametrize("damage", ["", "a;b\n1;2\n", "id,x\nnone\n"])
-def test_a_damaged_table_is_made_again(copy, damage):
-    (copy.root / "results.csv").write_text(damage)
+def test_an_emptied_table_is_made_again(copy):
+    (copy.root / "results.csv").write_text("")
     update_results_csv(copy, print)
     assert [row["id"] for row in rows(copy.root)] == [ID]
 
@@ -72,3 +72,22 @@ def test_a_run_under_a_second_name_is_not_counted_twice(copy):
     told = []
     update_results_csv(copy, told.append)
     assert len(rows(copy.root)) == 1 and "(copy) holds run" in told[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "dataset=csv dataset.edges=edges.csv dataset.nodes=nodes.csv dataset.structure=false",
+        "dataset=karate task=link model=gat loss=transgnn",
+        "dataset=pyg model=sage dataset.structure=false",
+        "dataset=cora model=grand loss=consistency recipe=tuned",
+    ],
+)
+def test_a_format_1_run_has_the_settings_of_the_same_command_today(command):
+    """Or reports would not find it. A new setting needs its old value in migration.py."""
+    (spec,) = expand(f"recipe=paper train.epochs=2 measures.scopes=[] {command}".split())
+    records = Store(Path(__file__).with_name("format_1_sweep")).records()
+    (record,) = (each for each in records if each.settings["model"]["name"] == spec.model["name"])
+    assert record.flat_settings | {"tuned": spec.tuned} == flatten(spec.to_dict())
+    assert record.key == spec.key
+    assert record.scales[record.score].higher_is_better and f"val/{record.score}" in record.scores

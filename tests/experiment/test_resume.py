@@ -162,6 +162,17 @@ def test_a_checkpoint_copied_in_part_starts_again(tmp_path, monkeypatch, pattern
     assert results(tmp_path / "out") == results(tmp_path / "calm")
 
 
+@pytest.mark.parametrize("zeroed", [8, 400, 4000])
+def test_a_checkpoint_whose_end_is_zeroed_starts_again(tmp_path, monkeypatch, capsys, zeroed):
+    interrupt(monkeypatch, tmp_path / "out")
+    (file,) = (tmp_path / "out/checkpoints").glob("*.safetensors")
+    file.write_bytes(file.read_bytes()[:-zeroed] + bytes(zeroed))
+    for name in ("out", "calm"):
+        sweep(tmp_path / name)
+    assert "checkpoint cannot be read" in capsys.readouterr().err
+    assert results(tmp_path / "out") == results(tmp_path / "calm")
+
+
 @pytest.mark.parametrize("name", ["run.json", "history.csv"])
 def test_a_run_copied_in_part_is_trained_again(tmp_path, name):
     sweep(tmp_path)
