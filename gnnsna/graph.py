@@ -57,6 +57,12 @@ class Graph:
         """Sorted, with repeated arcs merged into one of their mean weight."""
         return self._from_keys(self.arcs[0] * self.num_nodes + self.arcs[1], self.weights)
 
+    def summed(self) -> "Graph":
+        """Sorted, with repeated arcs merged into one that has the sum of their weights."""
+        keys, group = np.unique(self.arcs[0] * self.num_nodes + self.arcs[1], return_inverse=True)
+        arcs = np.stack(np.divmod(keys, self.num_nodes))
+        return Graph(self.num_nodes, arcs, np.bincount(group, self.weights_or_ones))
+
     def _from_keys(self, keys: np.ndarray, weights: np.ndarray | None) -> "Graph":
         """A key is source * N + target. The keys are sorted in place."""
         if weights is None:

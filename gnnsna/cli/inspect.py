@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from gnnsna.datasets.dataset import Dataset
     from gnnsna.datasets.diagnosis import Diagnosis
 
-MOST_SHOWN = 12
 SMALL_CLASS = 5
 MANY_DUPLICATES = 0.05
 
 
 def main(argv: list[str]) -> None:
+    """Run the command on its arguments `argv`."""
     parser = argparse.ArgumentParser(
         prog="gnnsna inspect",
         description="Describe a dataset: sizes, components, homophily, class balance, duplicate "
@@ -35,12 +35,14 @@ def main(argv: list[str]) -> None:
     found = diagnose(dataset)
     if arguments.json:
         words = {"notes": dataset.notes, "warnings": warnings_about(found)}
-        print(json.dumps({"name": dataset.name} | asdict(found) | words, indent=2))
+        label = {"value_names": dataset.value_names, "why_no_classes": dataset.why_no_classes}
+        print(json.dumps({"name": dataset.name} | asdict(found) | label | words, indent=2))
     else:
         print(describe(dataset, found))
 
 
 def describe(dataset: Dataset, found: Diagnosis) -> str:
+    """The page that the command prints, from the dataset and its diagnosis."""
     kind = "directed" if found.directed else "undirected"
     rows = {
         "Nodes": f"{found.nodes:,}",
@@ -50,7 +52,7 @@ def describe(dataset: Dataset, found: Diagnosis) -> str:
         f"{found.isolated:,} isolated nodes",
         "Components": f"{found.components:,}; the largest has {found.largest_component:,} nodes",
         "Features": f"{found.features:,}",
-        "Classes": _classes(found),
+        "Classes": _classes(dataset, found),
         "Homophily": _homophily(found),
         "Splits": _splits(dataset),
         "Duplicates": f"{found.duplicates:,} nodes repeat another's features and neighbours "
@@ -65,17 +67,13 @@ def describe(dataset: Dataset, found: Diagnosis) -> str:
 
 
 def warnings_about(found: Diagnosis) -> list[str]:
-    warnings = [
-        f"{column} alone gives away "
-        + ("the label" if len(classes) == len(found.class_sizes) else f"class {_some(classes)}")
-        + "; if it derives from the label, remove it (for a table, with dataset.ignore)."
-        for column, classes in list(found.giveaways.items())[:MOST_SHOWN]
-    ]
-    if len(found.giveaways) > MOST_SHOWN:
-        warnings.append(f"so do {len(found.giveaways) - MOST_SHOWN:,} more; --json lists them.")
+    """What in the diagnosis `found` would mislead a run, a line for each."""
+    from gnnsna.datasets.giveaways import first_few, giveaway_warnings
+
+    warnings = giveaway_warnings(found.giveaways, len(found.class_sizes))
     if small := [name for name, size in found.class_sizes.items() if size < SMALL_CLASS]:
         warnings.append(
-            f"class {_some(small)} has under {SMALL_CLASS} nodes, so splits may lack it, "
+            f"class {first_few(small)} has under {SMALL_CLASS} nodes, so splits may lack it, "
             "which lowers macro precision and recall."
         )
     if (share := max(found.duplicates, found.same_neighbours) / found.nodes) > MANY_DUPLICATES:
@@ -86,17 +84,14 @@ def warnings_about(found: Diagnosis) -> list[str]:
     return warnings
 
 
-def _some(items: list[str]) -> str:
-    rest = f" and {len(items) - MOST_SHOWN:,} more" if len(items) > MOST_SHOWN else ""
-    return ", ".join(items[:MOST_SHOWN]) + rest
+def _classes(dataset: Dataset, found: Diagnosis) -> str:
+    from gnnsna.datasets.giveaways import first_few
 
-
-def _classes(found: Diagnosis) -> str:
     if not found.class_sizes:
-        return "none"
+        return f"none. {dataset.why_no_classes}" if dataset.why_no_classes else "none"
     sizes, labelled = found.class_sizes, found.nodes - found.unlabelled
     shares = [f"{name}: {size:,} ({size / labelled:.0%})" for name, size in sizes.items()]
-    return f"{_some(shares)}; {found.unlabelled:,} unlabelled"
+    return f"{first_few(shares)}; {found.unlabelled:,} unlabelled"
 
 
 def _homophily(found: Diagnosis) -> str:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from gnnsna.datasets.encoding import Encoding
 from gnnsna.errors import InputError, require
 from gnnsna.graph import Graph
 from gnnsna.support.cache import digest
@@ -52,6 +53,9 @@ class Dataset:
     value_names: tuple[str, ...] = ()  # [T]
     why_no_classes: str = ""  # if there is a label but no classes, the line that says why
     why_no_values: str = ""  # likewise for `values`
+    encoding: Encoding | None = None  # how the features were made; loading always sets it
+    featureless: bool = False  # the user gave no features, and `features` is a stand-in
+    refused_splits: dict[int, str] = field(default_factory=dict)  # each with the line that says why
 
     @property
     def num_nodes(self) -> int:
@@ -107,6 +111,7 @@ class Dataset:
             f"Split {index} does not exist: {self.name} has {known}. "
             "Change `splits`, or `dataset.split`.",
         )
+        require(index not in self.refused_splits, self.refused_splits.get(index, ""))
         return self.splits[index]
 
     @cached_property

@@ -1,6 +1,5 @@
 """What to know about a dataset before training on it. It describes all labels, held-out or not."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,16 +7,15 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from gnnsna.datasets.dataset import UNLABELLED, Dataset, Features
+from gnnsna.datasets.giveaways import giveaways
 from gnnsna.datasets.noise import is_symmetric
 from gnnsna.graph import Graph
-
-GIVEAWAY_SAMPLE = 20_000
-GIVEAWAY_SCORE = 0.85
-GIVEAWAY_CLASS_SIZE = 5  # chance alone lines up a smaller class too often
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The figures that `gnnsna inspect` prints."""
+
     nodes: int
     edges: int  # of the undirected simple graph, as are the degrees and homophily
     self_loops: int
@@ -39,6 +37,7 @@ class Diagnosis:
 
 
 def diagnose(dataset: Dataset) -> Diagnosis:
+    """Describe `dataset`, in time about linear in its edges and feature values."""
     graph, simple, labels = dataset.graph, dataset.graph.simple, dataset.labels
     degrees = np.bincount(simple.arcs.ravel(), minlength=graph.num_nodes)
     count, components = connected_components(Graph(graph.num_nodes, simple.arcs).adjacency(), False)
@@ -68,12 +67,15 @@ def diagnose(dataset: Dataset) -> Diagnosis:
         same_features=_repeats(by_features),
         same_neighbours=_repeats(by_neighbours[targets >= 3]),
         duplicates=_repeats((3 * by_features + by_neighbours)[targets > 0]),
-        giveaways=giveaways(dataset),
+        giveaways=giveaways(dataset, np.flatnonzero(labels != UNLABELLED)),
     )
 
 
 def homophily(simple: Graph, labels: np.ndarray) -> tuple[float | None, float | None]:
-    """The share of labelled edges inside a class, and the same adjusted so that chance is 0."""
+    """The share of labelled edges inside a class, and the same adjusted so that chance is 0.
+
+    `simple` has each edge once, and `labels` [N] are its nodes' classes.
+    """
     ends = labels[simple.arcs]
     ends = ends[:, (ends != UNLABELLED).all(0)]
     if not ends.size:
@@ -81,39 +83,6 @@ def homophily(simple: Graph, labels: np.ndarray) -> tuple[float | None, float | 
     inside = float(np.mean(ends[0] == ends[1]))
     chance = float(np.square(np.bincount(ends.ravel()) / ends.size).sum())
     return inside, (inside - chance) / (1 - chance) if chance < 1 else None
-
-
-def giveaways(dataset: Dataset) -> dict[str, list[str]]:
-    """Sort the nodes by one column: it gives a class away if that class then stands together."""
-    nodes = np.flatnonzero(dataset.labels != UNLABELLED)
-    nodes = np.random.default_rng(0).permutation(nodes)[:GIVEAWAY_SAMPLE]  # also breaks ties
-    labels = dataset.labels[nodes]
-    sizes = np.bincount(labels, minlength=dataset.num_classes)
-    judged = np.flatnonzero((sizes >= GIVEAWAY_CLASS_SIZE) & (sizes < len(nodes) - 1))
-    if not len(judged):
-        return {}
-    # How often a node follows one of its class: by chance, and at best.
-    chance, best = (sizes * (sizes - 1) / len(nodes))[judged], sizes[judged] - 1
-    found = {}
-    for name, values in _columns(dataset, nodes):
-        ordered = labels[np.argsort(values, kind="stable")]
-        together = np.bincount(ordered[1:][ordered[1:] == ordered[:-1]], minlength=len(sizes))
-        given = judged[together[judged] - chance >= GIVEAWAY_SCORE * (best - chance)]
-        if len(given):
-            found[name] = [dataset.class_names[index] for index in given]
-    return found
-
-
-def _columns(dataset: Dataset, nodes: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Each column's values on `nodes`. The one-hot features of a column become one again."""
-    x = sp.csc_array(dataset.features[nodes])
-    names = np.array(dataset.feature_columns)
-    changes = np.flatnonzero(names[1:] != names[:-1]) + 1
-    bounds = np.r_[0, changes, len(names)] if len(names) else np.arange(x.shape[1] + 1)
-    for index in np.flatnonzero(np.diff(x.indptr[bounds]) > 1):
-        start, stop = bounds[index : index + 2]
-        name = str(names[start]) if len(names) else f"feature {start}"
-        yield name, x[:, start:stop] @ np.arange(1.0, stop - start + 1)
 
 
 def _set_hashes(owners: np.ndarray, members: np.ndarray, size: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Dividing the labelled nodes into training, validation and test nodes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gnnsna.datasets.dataset import PARTS, UNLABELLED, Dataset, Split
@@ -13,7 +15,10 @@ Splits = tuple[Split, ...]
 
 
 def choose_splits(dataset: Dataset, scheme: str) -> Splits:
-    """`auto` is the first scheme that came with the data, or else `random`."""
+    """The splits that the setting `dataset.split=scheme` gives.
+
+    `auto` is the first scheme that came with the data, or else `random`.
+    """
     stored = dataset.stored_splits
     require_choice("dataset.split", scheme, [*stored, "random", "ordered", "auto"])
     if scheme in stored:
@@ -29,6 +34,7 @@ def choose_splits(dataset: Dataset, scheme: str) -> Splits:
 
 
 def random_splits(labels: np.ndarray) -> Splits:
+    """Ten splits of the labelled nodes, stratified by `labels` [N]."""
     return tuple(_stratified(labels, index) for index in range(RANDOM_SPLITS))
 
 
@@ -64,18 +70,29 @@ def splits_from_masks(masks: np.ndarray, labels: np.ndarray) -> Splits:
     return tuple(Split(*map(np.flatnonzero, parts & labelled)) for parts in masks)
 
 
-def own_splits(masks: np.ndarray, labels: np.ndarray, where: str, notes: list[str]) -> Splits:
-    """A user's masks [splits, 3, N], checked. Missing validation nodes come from training."""
-    masks = masks & (labels != UNLABELLED)
+def with_own_splits(
+    dataset: Dataset, scheme: str, masks: np.ndarray, where: str, to_train: bool, notes: list[str]
+) -> Dataset:
+    """`dataset` with a user's `masks` [splits, 3, N], from `where`, stored as `scheme`.
+
+    Missing validation nodes come from training. Unless it is `to_train`, a part may be empty.
+    """
+    strata = dataset.strata
+    if (strata == UNLABELLED).all():
+        return dataset
+    masks = masks & (strata != UNLABELLED)
     require(
         masks.sum(1).max() <= 1,
         f"{where} puts a node in more than one of train, val and test; keep them apart.",
     )
     for index, (train, val, _) in enumerate(masks):
         if not val.any():
-            taken = _stratified(np.where(train, labels, UNLABELLED), index).val
+            taken = _stratified(np.where(train, strata, UNLABELLED), index).val
             train[taken], val[taken] = False, True
             notes.append(f"split {index} has no validation nodes, so {len(taken)} left training")
     for part, filled in zip(PARTS, masks.any(2).all(0), strict=True):
-        require(filled, f"{where} has no labelled {part} nodes; add some, or remove the split.")
-    return splits_from_masks(masks, labels)
+        require(
+            filled or not to_train,
+            f"{where} has no labelled {part} nodes; add some, or remove the split.",
+        )
+    return replace(dataset, stored_splits={scheme: splits_from_masks(masks, strata)})

@@ -84,7 +84,7 @@ def read_graph(graph: Any, edge_weight: Any = None) -> GivenGraph:
             arcs, weights = entries.indices(), entries.values()
     elif getattr(graph, "edge_index", None) is not None:
         arcs = graph.edge_index
-        if field := weight_field(graph):
+        if field := weight_field(lambda name: getattr(graph, name, None)):
             weights, weights_name = getattr(graph, field), field
         # With no node attribute, PyG would guess the count from the edges.
         count = graph.num_nodes if "num_nodes" in graph or "x" in graph else None

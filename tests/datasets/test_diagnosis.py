@@ -46,7 +46,8 @@ def test_giveaways(own):
         "coin": rng.integers(2, size=300),
     }
     rows = [columns, *zip(*columns.values(), strict=True)]
-    found = diagnose(own("0 1\n", "".join(",".join(map(str, row)) + "\n" for row in rows)))
+    nodes = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    found = diagnose(own("0 1\n", nodes, features=list(columns)[2:]))
     assert found.giveaways == {"score": list("012"), "grade": list("012"), "top": ["2"]}
     assert "top alone gives away class 2" in warnings_about(found)[2]
 

@@ -125,7 +125,8 @@ def test_the_musae_and_airports_files_load_as_a_users_own(load, mirror, refusal)
     assert data.graph.num_arcs == 2 * 31_299
     assert np.array_equal(data.labels, load("twitch_pt").labels[data.node_ids.astype(int)])
     assert set(data.feature_columns) == {"days", "views", "partner"}
-    assert "set dataset.id=new_id" in refusal(load, "csv", **twitch, label="mature")
+    assert "id: new_id" in " ".join(load("csv", **twitch, label="mature").notes)
+    assert "all the ids (new_id)" in refusal(load, "csv", **twitch, id="id")
 
     data = load("csv", **files("usa-airports.edgelist", "labels-usa-airports.txt"))
     assert data.graph.digest == load("airports_usa").graph.digest

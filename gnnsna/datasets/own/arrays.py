@@ -1,22 +1,21 @@
 """A user's graph as named arrays: an .npz file, or the fields of PyG's `Data`."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from gnnsna.datasets.dataset import PARTS, UNLABELLED, Dataset, Features
+from gnnsna.datasets.dataset import PARTS, UNLABELLED, Dataset
+from gnnsna.datasets.encoding import Encoding
 from gnnsna.datasets.limits import require_within_limit
-from gnnsna.datasets.own.features import LARGEST, default_features, is_sparse, scaled
+from gnnsna.datasets.own.features import RawFeatures, checked_matrix, fit_encoding, with_features
 from gnnsna.datasets.own.targets import no_targets, targets_from_array
-from gnnsna.datasets.splits import own_splits
-from gnnsna.errors import InputError, require
-from gnnsna.graph import Graph, checked_arcs, checked_weights
+from gnnsna.datasets.own.tensors import as_array, as_matrix, is_a, weight_field
+from gnnsna.datasets.splits import with_own_splits
+from gnnsna.errors import require
+from gnnsna.graph import Graph, are_weights, checked_arcs, checked_weights
 
 # PyG's name first, then those of other collections.
 NAMES = {
@@ -29,118 +28,112 @@ NAMES = {
 } | {f"{part}_mask": (f"{part}_mask", f"{part}_masks") for part in PARTS}
 
 
-def read_npz(path: Path, directed: bool, scaling: str) -> Dataset:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            require_within_limit(str(path), sum(f.file_size for f in archive.filelist), "bytes")
-        with np.load(path) as stored:
-            found = {
-                field: name for field, names in NAMES.items() for name in names if name in stored
-            }
-            arrays = {field: stored[name] for field, name in found.items()}
-            unused = [name for name in stored if name not in found.values()]
-            if "indptr" in stored or "row" in stored:  # scipy.sparse.save_npz
-                arrays, unused = _arcs_of(sp.load_npz(path), path), []
-    except InputError:
-        raise
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"Cannot read {path} ({error}); write it with numpy.savez, from numbers and text only."
-        ) from error
-    if found.get("edge_index") == "edges" and arrays["edge_index"].shape[1:] == (2,):
-        arrays["edge_index"] = arrays["edge_index"].T
-    return from_arrays(arrays, str(path), directed, scaling, unused)
+def from_data(data: Any, where: str, directed: bool, fitted: Encoding | None) -> Dataset:
+    """From PyG's `Data` or a dict like it, called `where`. `fitted` is an encoding to apply."""
+    if is_a(data, "torch_geometric.data", "Data"):
+        # With no attribute of nodes, PyG would guess their number from the edges, and warn.
+        is_sized = "num_nodes" in data or not fitted or not fitted.columns
+        data = data.to_dict() | ({"num_nodes": data.num_nodes} if is_sized else {})
+    require(
+        isinstance(data, Mapping),
+        f"{where} gives {type(data).__name__}; it must give one PyG Data, with one kind of node.",
+    )
+    columns = fitted.columns if fitted else []
+    wanted = [*NAMES, "weight", "edge_attr", *columns]
+    fields = {key: as_matrix(value) if key in wanted else value for key, value in _given(data)}
+    dataset, raw = from_arrays(fields, where, directed, fitted)
+    return with_features(dataset, raw, fitted or fit_encoding(raw, dataset.num_nodes, "auto"))
 
 
-def _arcs_of(matrix: Any, path: Path) -> dict[str, Any]:
-    require(matrix.shape[0] == matrix.shape[1], f"{path} is not square; save the adjacency matrix.")
-    matrix = sp.coo_array(matrix)
-    matrix.eliminate_zeros()
-    arrays = {"edge_index": np.stack(matrix.coords), "num_nodes": np.array(matrix.shape[0])}
-    return arrays if (matrix.data == 1).all() else arrays | {"edge_weight": matrix.data}
+def _given(data: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(key, value) for key, value in data.items() if value is not None]
 
 
 def from_arrays(
-    arrays: Mapping[str, Any], where: str, directed: bool, scaling: str, unused: list[str]
-) -> Dataset:
-    """`arrays` has keys of NAMES. Only edge_index is needed."""
-    require("edge_index" in arrays, f"{where} has no edge_index; add it, with the shape [2, E].")
-    graph = _graph(arrays, where)
+    fields: Mapping[str, Any], where: str, directed: bool, fitted: Encoding | None
+) -> tuple[Dataset, RawFeatures]:
+    """A dataset that lacks only its features, and what they are to be made of.
+
+    `fields` has the keys of NAMES, of which only edge_index is needed, and any others.
+    """
+    require("edge_index" in fields, f"{where} has no edge_index; add it, with the shape [2, E].")
+    columns = [name for name in (fitted.columns if fitted else ()) if name in fields]
+    used = [key for key in fields if key in NAMES or key in columns]
+    arrays = {key: fields[key] for key in used}
+    if weight := _other_weight_field(fields):
+        used.append(weight)
+        arrays["edge_weight"] = fields[weight]
+    graph = _graph(arrays, where, columns)
     graph = graph.merged() if directed else graph.undirected()
     size = graph.num_nodes
-    notes = [f"{where}: {'directed' if directed else 'undirected'}, from {', '.join(arrays)}"]
-    if unused:
+    notes = [f"{where}: {'directed' if directed else 'undirected'}, from {', '.join(used)}"]
+    if unused := [key for key in fields if key not in used]:
         notes.append(f"not used: {', '.join(unused)}")
 
-    targets = targets_from_array(arrays["y"], where, notes) if "y" in arrays else no_targets(size)
-    if "x" in arrays:
-        x, scaling = _features(arrays["x"], where, scaling)
-        notes.append(f"features: x (scaling: {scaling})")
-    else:
-        x = default_features(size, notes)
-    dataset = targets.added_to(Dataset(where, graph, x, targets.labels, ()))
-    stored, is_labelled = {}, (dataset.strata != UNLABELLED).any()
-    if is_labelled and "train_mask" in arrays and "test_mask" in arrays:
-        stored["public"] = own_splits(_masks(arrays, size, where), dataset.strata, where, notes)
-    elif is_labelled:
-        notes.append("split: none given, which takes both train_mask and test_mask")
     ids = arrays["node_ids"].astype(str) if "node_ids" in arrays else None
     require(
         ids is None or (ids.ndim == 1 and len(np.unique(ids)) == size),
         f"node_ids of {where} must hold one id for each node, and none twice.",
     )
-    return replace(
-        dataset,
-        bag_of_words=scaling == "bag_of_words",
-        node_ids=ids,
-        notes=tuple(notes),
-        stored_splits=stored,
-    )
+    targets = targets_from_array(arrays["y"], where, notes) if "y" in arrays else no_targets(size)
+    raw = _raw_features(arrays, where, fitted, notes)
+    dataset = targets.dataset(where, graph, ids)
+    if "train_mask" in arrays and "test_mask" in arrays:
+        masks = _masks(arrays, size, where)
+        dataset = with_own_splits(dataset, "public", masks, where, not fitted, notes)
+    elif (dataset.strata != UNLABELLED).any():
+        notes.append("split: none given, which takes both train_mask and test_mask")
+    return replace(dataset, notes=tuple(notes)), raw
 
 
-def _refuse(bad: np.ndarray, values: np.ndarray, name: str, where: str, problem: str) -> None:
-    if bad.any():
-        place = np.unravel_index(bad.argmax(), bad.shape)
-        raise InputError(f"{where}: {name}{list(map(int, place))} = {values[place]} {problem}.")
+def _other_weight_field(fields: Mapping[str, Any]) -> str | None:
+    """`weight` or `edge_attr`, where it weighs the edges. Otherwise it is noted as not used."""
+    name = weight_field(fields.get)
+    if name in (None, "edge_weight") or fields[name].dtype.kind not in "biuf":
+        return None
+    return name if are_weights(fields[name]).all() and (fields[name] != 1).any() else None
 
 
-def _graph(arrays: Mapping[str, Any], where: str) -> Graph:
+def _graph(arrays: Mapping[str, Any], where: str, columns: list[str]) -> Graph:
     arcs = arrays["edge_index"]
-    require(
-        arcs.ndim == 2 and 2 in arcs.shape and arcs.size and arcs.dtype.kind in "iu",
-        f"edge_index of {where} is {arcs.dtype} {list(arcs.shape)}; give integers [2, E], E > 0.",
-    )
-    arcs = arcs if len(arcs) == 2 else arcs.T
-    sizes = {key: arrays[key].shape[:1] for key in ("x", "y", "node_ids") if key in arrays}
+    require(arcs.size, f"edge_index of {where} is empty; give at least one edge.")
+    is_pairs = arcs.ndim == 2 and len(arcs) != 2 and arcs.shape[1] == 2
+    require_within_limit(where, arcs.size // 2, "edges")
+    by_node = [key for key in ("x", "y", "node_ids", *columns) if key in arrays]
+    sizes = {key: arrays[key].shape[:1] for key in by_node}
     if "num_nodes" in arrays and arrays["num_nodes"].dtype.kind in "iu":
         sizes["num_nodes"] = tuple(arrays["num_nodes"].ravel().tolist())
     require(
         len(set(sizes.values())) < 2 and all(len(shape) == 1 for shape in sizes.values()),
         f"The arrays of {where} disagree on the number of nodes ({sizes}); give a row for each.",
     )
-    (size,) = next(iter(sizes.values()), (int(arcs.max()) + 1,))
+    (size,) = next(iter(sizes.values()), (None,))
+    arcs = checked_arcs(arcs.T if is_pairs else arcs, size, f"{where}: edge_index")
+    size = size or int(arcs.max()) + 1
     require_within_limit(where, size, "nodes")
-    require_within_limit(where, arcs.shape[1], "edges")
-    arcs = checked_arcs(arcs, size, f"{where}: edge_index")
     weights = arrays.get("edge_weight")
     if weights is not None:
         weights = checked_weights(weights, arcs.shape[1], f"{where}: edge_weight")
     return Graph(size, arcs, weights)
 
 
-def _features(x: Features, where: str, scaling: str) -> tuple[Features, str]:
-    require(
-        x.ndim <= 2 and all(x.shape) and x.dtype.kind in "biuf",
-        f"x of {where} is {x.dtype} {list(x.shape)}; give numbers [N, F].",
-    )
-    x = x[:, None] if x.ndim == 1 else x
-    values = x if isinstance(x, np.ndarray) else x.data
-    _refuse(np.abs(values) > np.float32(LARGEST), values, "x", where, "is not finite; mend it")
-    if scaling == "auto":
-        scaling = "standardize"
-        if is_sparse(x):  # centring would fill it
-            scaling = "bag_of_words" if (values >= 0).all() else "none"
-    return scaled(x, scaling), scaling
+def _raw_features(
+    arrays: Mapping[str, Any], where: str, fitted: Encoding | None, notes: list[str]
+) -> RawFeatures:
+    matrix = checked_matrix(arrays["x"], f"{where}: x") if "x" in arrays else None
+    if fitted is None or not fitted.columns:
+        return RawFeatures(matrix=matrix)
+    named = {name: arrays[name] for name in fitted.columns if name in arrays}
+    only_numeric = not fitted.categorical and not fitted.matrix
+    if matrix and not named and only_numeric and matrix.x.shape[1] == len(fitted.numeric):
+        notes.append(f"the columns of x are taken as {', '.join(fitted.numeric)}, unscaled")
+        x = matrix.x.toarray() if sp.issparse(matrix.x) else matrix.x
+        return RawFeatures(dict(zip(fitted.numeric, x.T.astype(np.float64), strict=True)))
+
+    from gnnsna.datasets.own.columns import fitted_columns, table_of  # these import pyarrow
+
+    table = table_of({name: as_array(values) for name, values in named.items()}, where)
+    return replace(fitted_columns(table, fitted, None, notes), matrix=matrix)
 
 
 def _masks(arrays: Mapping[str, Any], size: int, where: str) -> np.ndarray:

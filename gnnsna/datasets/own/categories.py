@@ -1,13 +1,16 @@
 """Text as categories: numbering its values, and telling which are one value spelled two ways."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Hashable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.own.table import matches
+
+# A code such as 007 is not 7, and a float cannot tell longer numbers apart.
+NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]*)?([eE][-+][0-9]+)?")
 
 
 def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -25,24 +28,24 @@ def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return codes[np.asarray(encoded.indices)], values.take(order)
 
 
-def folded(text: str) -> str:
-    """Equal for texts that differ only in case, Unicode form or the spaces between words."""
+def meaning(text: str) -> float | str:
+    """Equal for texts that differ only in case, Unicode form or spacing, and for 9 and 9.0."""
+    if NUMBER.fullmatch(text):
+        return float(text)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def respelled(
-    name: str, cells: pa.Array, notes: list[str], key: Callable[[str], Hashable] = folded
-) -> pa.Array:
-    """The cells [N] of the column `name`, with one spelling for all that share a `key`."""
+def respelled(name: str, cells: pa.Array, notes: list[str]) -> pa.Array:
+    """The cells [N] of the column `name`, with one spelling for all that share a meaning."""
     encoded = cells.dictionary_encode()
     spellings = encoded.dictionary.to_pylist()
-    chosen: dict[Hashable, str] = {}
+    chosen: dict[float | str, str] = {}
     # The choice goes by the spellings alone, so that the order of the rows has no say.
     for text in sorted(spellings, key=lambda text: (len(text), text.isupper(), text)):
-        chosen.setdefault(key(text), text)
+        chosen.setdefault(meaning(text), text)
     if len(chosen) == len(spellings):
         return cells
-    merged = [chosen[key(text)] for text in spellings]
+    merged = [chosen[meaning(text)] for text in spellings]
     old, new = next(pair for pair in zip(spellings, merged, strict=True) if pair[0] != pair[1])
     others = len(spellings) - len(chosen) - 1
     more = f" (and {others:,} more)" if others else ""

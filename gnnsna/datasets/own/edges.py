@@ -1,30 +1,100 @@
-"""The graph in an edge table, and the ids that tie it to a node table."""
+"""The graph in an edge table."""
 
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gnnsna.datasets.limits import require_within_limit
-from gnnsna.datasets.own.categories import encode, first_places
-from gnnsna.datasets.own.features import LARGEST
+from gnnsna.datasets.own import doubts
+from gnnsna.datasets.own.ids import (
+    SIDES,
+    arcs_alone,
+    arcs_among,
+    as_integers,
+    find_id_column,
+    id_cells,
+    refuse_unknown_ends,
+    with_prefix,
+)
 from gnnsna.datasets.own.numbers import numbers
-from gnnsna.datasets.own.table import FileTable, listed, name_key
+from gnnsna.datasets.own.options import Options
+from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable, listed
 from gnnsna.errors import require
+from gnnsna.graph import Graph, are_weights
 
-SOURCES = ("source", "from", "src", "source_id", "from_id", "src_id", "node_1", "id_1", "origin")
-TARGETS = ("target", "to", "dst", "target_id", "to_id", "dst_id", "node_2", "id_2", "destination")
+SOURCES = (
+    "source", "from", "src", "source_id", "from_id", "src_id", "node_1", "id_1", "origin",
+    "from_node_id",
+)  # fmt: skip
+TARGETS = (
+    "target", "to", "dst", "target_id", "to_id", "dst_id", "node_2", "id_2", "destination",
+    "to_node_id",
+)  # fmt: skip
 WEIGHTS = ("weight", "weights", "edge_weight")
-TOTALS = ("total", "totals", "grandtotal", "sum")
-ROW_NUMBERS = ("Unnamed: 0", "index", "__index_level_0__")  # what pandas adds
 
 
-def find_ends(edges: FileTable, source: object, target: object) -> list[str]:
+def read_edges(
+    edges: FileTable, nodes: FileTable | None, directed: bool, options: Options, notes: list[str]
+) -> tuple[Graph, pa.Array, str | None]:
+    """The graph, its nodes' ids [N] and, if there is a table of `nodes`, its column of ids."""
+    require(len(edges), f"{edges.path} has no edges; give a row for each.")
+    require_within_limit(str(edges.path), len(edges), "edges")
+    ends = _find_ends(edges, options)
+    weight = _find_weight(edges.without(ends), options)
+    remarks = []
+    if unused := edges.without([*ends, weight]).names:
+        remarks.append(f"edge columns not used: {listed(unused)}")
+    apart = _with_kinds_apart(edges, ends, options.bipartite, nodes is not None, remarks)
+
+    if nodes is None:
+        key, (arcs, ids) = None, arcs_alone(apart, ends, remarks)
+    else:
+        require(len(nodes), f"{nodes.path} has no nodes; give a row for each.")
+        key = find_id_column(nodes, options.id, apart, ends)
+        arcs, ids = arcs_among(apart, ends, nodes, key)
+    if edges.has_header:
+        doubts.refuse_repeated_header(edges, ends, arcs)
+    elif options.edge_header is None:
+        doubts.check_first_edge(edges, arcs, nodes is not None, remarks)
+    graph = Graph(len(ids), arcs, _read_weights(edges, weight, options.decimal) if weight else None)
+
+    if nodes is not None and key is not None:
+        if not (is_known := (arcs >= 0).all(0)).all():
+            if options.unknown_nodes != "drop" or not is_known.any():
+                refuse_unknown_ends(apart, ends, arcs, nodes, key)
+            graph = graph.select(is_known)
+            remarks.append(f"{len(edges) - graph.num_arcs:,} edges to unknown nodes are dropped")
+        if not nodes.has_header and options.node_header is None:
+            doubts.check_first_node(nodes, arcs)
+        doubts.refuse_totals(nodes, key, arcs)
+
+    merged = _merged(graph, directed, options.repeats)
+    count = merged.num_arcs if directed else np.count_nonzero(merged.arcs[0] <= merged.arcs[1])
+    notes.append(
+        f"{edges.path.name}: {count:,} {'directed' if directed else 'undirected'} edges; "
+        f"source: {ends[0]}, target: {ends[1]}, weight: {weight or 'none'}"
+    )
+    if repeats := graph.num_arcs - count:
+        how = "; dataset.repeats=sum adds them up as weights"
+        how = " by adding up weights" if options.repeats == "sum" else how
+        notes.append(f"{repeats:,} repeats among {graph.num_arcs:,} rows are merged{how}")
+    notes += remarks
+    return merged, ids, key
+
+
+def _find_ends(edges: FileTable, options: Options) -> list[str]:
     """The source and target columns: by name, or else the only two that could be."""
-    ends = [edges.find("source", source, SOURCES), edges.find("target", target, TARGETS)]
+    ends = [
+        edges.find("source", options.source, SOURCES),
+        edges.find("target", options.target, TARGETS),
+    ]
     others = edges.without([*filter(None, ends), *WEIGHTS, *ROW_NUMBERS]).names
     needed = ends.count(None)
+    if needed == 2:
+        doubts.refuse_matrix(edges)
+        if len(others) > 2 and not edges.has_header:
+            doubts.refuse_time_as_end(edges)
     require(
         not needed or len(others) == needed or (len(others) > needed and not edges.has_header),
         f"Cannot tell which columns of {edges.path} ({listed(edges.names)}) are an edge's ends; "
@@ -35,74 +105,40 @@ def find_ends(edges: FileTable, source: object, target: object) -> list[str]:
     return names
 
 
-def read_weights(edges: FileTable, name: str, decimal: str | None) -> np.ndarray:
+def _find_weight(others: FileTable, options: Options) -> str | None:
+    others = others.without(options.ignore)
+    if options.weight is None and not others.has_header and others.names == ["3"]:
+        doubts.refuse_time_as_weight(others, "3")
+        return "3"
+    return others.find("weight", options.weight, WEIGHTS)
+
+
+def _read_weights(edges: FileTable, name: str, decimal: str | None) -> np.ndarray:
     remedy = "give every edge a finite weight >= 0, or put the column in dataset.ignore"
     weights = numbers(edges, name, decimal, remedy)
-    edges.refuse(~((weights >= 0) & (weights <= LARGEST)), name, f"is no weight; {remedy}")
+    edges.refuse(~are_weights(weights), name, f"is no weight; {remedy}")
     return weights + 0.0
 
 
-def arcs_alone(edges: FileTable, ends: list[str]) -> tuple[np.ndarray, pa.Array]:
-    """Arcs [2, E] and the sorted ids of their nodes, for a graph without a node table."""
-    codes, ids = encode(pa.concat_arrays([_ids(edges, name) for name in ends]))
-    arcs = codes.reshape(2, -1)
-    _require_first_row_is_data(edges, "edge", np.isin(arcs[:, 0], arcs[:, 1:]).any())
-    return arcs, ids
+def _with_kinds_apart(
+    edges: FileTable, ends: list[str], bipartite: bool | None, has_nodes: bool, notes: list[str]
+) -> FileTable:
+    """Where the two kinds of a bipartite graph share ids, each gets its prefix."""
+    if bipartite is None and not edges.bipartite and not has_nodes:
+        doubts.refuse_two_kinds(edges, ends)
+    if not (edges.bipartite if bipartite is None else bipartite):
+        return edges
+    cells = [as_integers(id_cells(edges, name)) for name in ends]
+    if not doubts.share_ids(*cells):
+        return edges
+    notes.append(f"bipartite: the two kinds' ids start with {SIDES[0]}: and {SIDES[1]}:")
+    prefixed = dict(zip(ends, map(with_prefix, SIDES, cells), strict=True))
+    return replace(edges, columns=[prefixed.get(name, edges[name]) for name in edges.names])
 
 
-def arcs_among(
-    edges: FileTable, ends: list[str], nodes: FileTable, key: str
-) -> tuple[np.ndarray, pa.Array]:
-    """Arcs [2, E] between rows of the node table, and the ids in its column `key`."""
-    ids = _ids(nodes, key)
-    first = first_places(ids)
-    repeated = first != np.arange(len(ids))
-    earlier = f"{nodes.row_word} {nodes.rows[first[repeated.argmax()]]}"
-    nodes.refuse(repeated, key, f"repeats the id of {earlier}; list each node once")
-
-    named = [_ids(edges, name) for name in ends]
-    with ThreadPoolExecutor(2) as pool:  # among many nodes, each look-up waits for memory
-        places = pool.map(lambda cells: pc.index_in(cells, ids).fill_null(-1).to_numpy(), named)
-    arcs = np.stack(list(places), dtype=np.int64)
-    _require_first_row_is_data(edges, "edge", arcs[:, 0].max() >= 0)
-    if (arcs < 0).any():
-        remedy = _remedy_for_unknown_nodes(pa.concat_arrays(named), nodes, key)
-        end = int(arcs[0, (arcs < 0).any(0).argmax()] >= 0)
-        edges.refuse(arcs[end] < 0, ends[end], f"is no node of {nodes.path}; {remedy}")
-    _require_first_row_is_data(nodes, "node", (arcs == 0).any())
-    if name_key(ids[-1].as_py()) in TOTALS and not (arcs == len(ids) - 1).any():
-        last = np.arange(len(ids)) == len(ids) - 1
-        nodes.refuse(last, key, "has no edges and looks like a row of totals; delete or move it")
-    return arcs, ids
-
-
-def _remedy_for_unknown_nodes(named: pa.Array, nodes: FileTable, key: str) -> str:
-    distinct = named.unique()
-    for name in nodes.names:
-        if "id" in name_key(name) and pc.all(pc.is_in(distinct, nodes.text(name))).as_py():
-            return (
-                f"its column {listed([name])} has all the ids, so set dataset.id={listed([name])}"
-            )
-    return f"add it to column {listed([key])} there, or name the ids' column with dataset.id"
-
-
-def _ids(table: FileTable, name: str) -> pa.Array:
-    cells = table.text(name)
-    table.refuse(np.asarray(pc.equal(cells, "")), name, "is no id; fill it in, or delete the row")
-    return cells
-
-
-def _require_first_row_is_data(table: FileTable, kind: str, known_elsewhere: object) -> None:
-    require(
-        table.has_header is not None or known_elsewhere,
-        f"{table.path}, row {table.rows[0]}: cannot tell whether this is a header; set "
-        f"dataset.{kind}_header to true or false.",
-    )
-
-
-def id_array(ids: pa.Array) -> np.ndarray:
-    """Fixed-width text, which can be stored without a pickle."""
-    require_within_limit("The graph", len(ids), "nodes")
-    longest = pc.max(pc.utf8_length(ids)).as_py()
-    require_within_limit(f"The array of ids ({longest:,} wide)", 4 * longest * len(ids), "bytes")
-    return np.array(ids.to_pylist(), dtype=str)
+def _merged(graph: Graph, directed: bool, repeats: str) -> Graph:
+    if repeats == "sum":
+        arcs = graph.arcs if directed else np.sort(graph.arcs, axis=0)
+        graph = replace(graph, arcs=arcs).summed()
+        require(are_weights(graph.weights_or_ones).all(), "A sum of weights is too large to hold.")
+    return graph.merged() if directed else graph.undirected()

@@ -1,220 +1,172 @@
 """`dataset=csv`: a user's own graph, from files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from gnnsna.datasets.dataset import UNLABELLED, Dataset
+from gnnsna.datasets.dataset import Dataset
+from gnnsna.datasets.encoding import Encoding
 from gnnsna.datasets.limits import require_within_limit
 from gnnsna.datasets.loader import Loader
-from gnnsna.datasets.own import edges as edge_table
-from gnnsna.datasets.own import nodes as node_table
-from gnnsna.datasets.own.arrays import read_npz
-from gnnsna.datasets.own.categories import note_lookalikes
-from gnnsna.datasets.own.edges import ROW_NUMBERS, SOURCES, TARGETS, WEIGHTS
-from gnnsna.datasets.own.features import SCALINGS, default_features
-from gnnsna.datasets.own.labels import read_targets
-from gnnsna.datasets.own.table import FileTable, listed, name_key
+from gnnsna.datasets.own import declared
+from gnnsna.datasets.own.arrays import from_arrays
+from gnnsna.datasets.own.binary import format_suffix, read_graph_arrays, read_text
+from gnnsna.datasets.own.edges import SOURCES, TARGETS, WEIGHTS, read_edges
+from gnnsna.datasets.own.feature_file import read_feature_file
+from gnnsna.datasets.own.features import RawFeatures, fit_encoding, with_features
+from gnnsna.datasets.own.ids import IDS, id_array
+from gnnsna.datasets.own.nodes import LABELS, SPLITS, read_nodes
+from gnnsna.datasets.own.options import Options
+from gnnsna.datasets.own.table import FileTable, listed
 from gnnsna.datasets.own.targets import no_targets
 from gnnsna.datasets.own.text import read_text_table
-from gnnsna.datasets.own.typed import read_graphml, read_parquet
-from gnnsna.datasets.splits import own_splits
+from gnnsna.datasets.own.typed import PARQUET, read_graphml, read_parquet
+from gnnsna.datasets.splits import choose_splits
 from gnnsna.errors import InputError, require, require_choice
-from gnnsna.graph import Graph
 
-IDS = ("id", "node_id", "node", "vertex", "name")
-LABELS = ("label", "labels", "class", "target")
-SPLITS = ("split",)
-DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
-SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " "}
-
-
-@dataclass
-class Options:
-    """The keys of conf/dataset/csv.yaml."""
-
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    id: str | None = None
-    label: Sequence[str] = ()
-    split_column: str | None = None
-    features: Sequence[str] | None = None
-    categorical: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    unlabelled: Sequence[str] = ()
-    scaling: str = "auto"
-    separator: str | None = None
-    decimal: str | None = None
-    edge_header: bool | None = None
-    node_header: bool | None = None
-    encoding: str = "utf-8"
-
-    def __post_init__(self) -> None:
-        for key in ("label", "features", "categorical", "ignore", "unlabelled"):
-            if (value := getattr(self, key)) is not None or key != "features":
-                values = [value] if isinstance(value, str | int | float) else value or ()
-                setattr(self, key, tuple(map(str, values)))
-        require_choice("dataset.scaling", self.scaling, SCALINGS)
-        for key in ("edge_header", "node_header"):
-            require(getattr(self, key) in (None, True, False), f"dataset.{key}: use true or false.")
-        if self.decimal is not None:
-            require(
-                self.decimal in DECIMALS, f"dataset.decimal={self.decimal}: use point or comma."
-            )
-            self.decimal = DECIMALS[self.decimal]
-        if self.separator is not None:
-            self.separator = mark = SEPARATOR_NAMES.get(self.separator, str(self.separator))
-            require(
-                len(mark) == 1 and mark.isascii() and mark not in '"\r\n',
-                f"dataset.separator={mark!r}: use one character, or {listed(SEPARATOR_NAMES)}.",
-            )
+NOT_READ = (".xlsx", ".xls", ".ods", ".gml", ".gexf", ".json", ".npy", ".pt", ".pkl", ".zip")
 
 
 @Loader
 def from_files(
-    edges: str | None = None, nodes: str | None = None, directed: bool = False, **settings: Any
+    edges: str | None = None,
+    nodes: str | None = None,
+    feature_file: str | None = None,
+    directed: bool = False,
+    split: str = "auto",
+    fitted: Encoding | None = None,
+    **settings: Any,
 ) -> Dataset:
-    """`edges` is a table, or a whole graph as GraphML or .npz; `nodes` is an optional table."""
+    """The graph in these files, with its splits. The `settings` are those of `Options`.
+
+    edges: a table, or a whole graph as GraphML, MatrixMarket or .npz.
+    nodes: a table with a row for each node.
+    feature_file: features apart from that table.
+    fitted: another dataset's encoding, to apply in place of fitting one.
+    """
     require(edges, "dataset=csv needs a file: add dataset.edges=edges.csv.")
     for key in settings:
         require_choice("dataset key", key, Options.__annotations__)
     options = Options(**settings)
-    try:
-        edge_path = _existing("edges", edges)
-        if edge_path.suffix.lower() == ".npz":
-            require(
-                not nodes and options == Options(scaling=options.scaling),
-                f"{edges} holds arrays, not columns; leave out dataset.nodes and column settings.",
-            )
-            return read_npz(edge_path, directed, options.scaling)
-        node_rows = None
-        if edge_path.suffix.lower() == ".graphml":
-            edge_rows, node_rows = read_graphml(edge_path)
-        else:
-            names = [options.source, options.target, options.weight, *SOURCES, *TARGETS, *WEIGHTS]
-            edge_rows = _read(edge_path, names, options.edge_header, options)
-        if nodes:
-            names = [options.id, *options.label, options.split_column, *IDS, *LABELS, *SPLITS]
-            node_rows = _read(_existing("nodes", nodes), names, options.node_header, options)
-    except OSError as error:
-        files = " or ".join(map(str, filter(None, [edges, nodes])))
-        raise InputError(f"Cannot read {files} ({error}); check the file.") from error
-    return _from_tables(edge_rows, node_rows, directed, options)
+    if Path(str(edges)).suffix.lower() == ".npz":
+        for_arrays = {
+            key: vars(options)[key] for key in ("scaling", "feature_rows", "unknown_nodes")
+        }
+        require(
+            not nodes and (fitted or options == Options(**for_arrays)),
+            f"{edges} holds arrays, not columns; leave out dataset.nodes and column settings.",
+        )
+        with _opening("edges", edges) as path:
+            dataset, raw = from_arrays(read_graph_arrays(path), str(path), directed, fitted)
+        dataset = replace(dataset, splits=choose_splits(dataset, split))
+        is_ordered = True
+    else:
+        edge_rows, node_rows = _read_tables(edges, nodes, directed, options)
+        dataset, raw = _from_tables(edge_rows, node_rows, directed, split, options, fitted)
+        is_ordered = node_rows is not None
+
+    if feature_file:
+        require(not raw.matrix, f"{edges} has features already; leave out dataset.feature_file.")
+        ids = np.arange(dataset.num_nodes) if dataset.node_ids is None else dataset.node_ids
+        notes = list(dataset.notes)
+        with _opening("feature_file", feature_file) as path:
+            text = pa.array(ids).cast(pa.large_string())
+            matrix = read_feature_file(path, text, is_ordered, options, notes)
+        dataset, raw = replace(dataset, notes=tuple(notes)), replace(raw, matrix=matrix)
+    encoding = fitted or fit_encoding(raw, dataset.num_nodes, options.scaling)
+    return with_features(dataset, raw, encoding)
 
 
-def _existing(key: str, value: object) -> Path:
+@contextmanager
+def _opening(key: str, value: object) -> Iterator[Path]:
+    """The path that the setting `key` names, and one line for a failure to read it."""
     path = Path(str(value)).expanduser()
-    require(path.is_file(), f"dataset.{key}={value} is no file; give its path from {Path.cwd()}.")
+    try:
+        require(
+            path.is_file(), f"dataset.{key}={value} is no file; give its path from {Path.cwd()}."
+        )
+        require_within_limit(str(path), path.stat().st_size, "bytes")
+        yield path
+    except OSError as error:
+        raise InputError(f"Cannot read {value} ({error}); check the file.") from error
+
+
+def _read_tables(
+    edges: object, nodes: object, directed: bool, options: Options
+) -> tuple[FileTable, FileTable | None]:
+    with _opening("edges", edges) as path:
+        edge_rows, node_rows = _read_edge_file(path, directed, options)
+    if nodes:
+        names = [options.id, *options.label, options.split_column, *IDS, *LABELS, *SPLITS, "index"]
+        with _opening("nodes", nodes) as path:
+            if path.suffix.lower() in PARQUET:
+                return edge_rows, read_parquet(path)
+            node_rows = _table(path, _text(path, options), names, options.node_header, options)
+    return edge_rows, node_rows
+
+
+def _read_edge_file(
+    path: Path, directed: bool, options: Options
+) -> tuple[FileTable, FileTable | None]:
+    """The edges and, if the format lists them, the nodes."""
+    if format_suffix(path) == ".graphml":
+        return read_graphml(path)
+    if path.suffix.lower() in PARQUET:
+        return read_parquet(path), None
+    text = _text(path, options)
+    if format_suffix(path) == ".mtx" or declared.MATRIX_MARKET.match(text):
+        return declared.matrix_market_tables(path, text, directed, options.bipartite)
+    text = declared.without_networkx_data(text)
+    names = [options.source, options.target, options.weight, *SOURCES, *TARGETS, *WEIGHTS]
+    return declared.as_konect(_table(path, text, names, options.edge_header, options), text), None
+
+
+def _text(path: Path, options: Options) -> str:
     require(
-        path.suffix.lower() not in (".xlsx", ".xls", ".ods", ".mtx", ".gml", ".gexf", ".json"),
-        f"{path}: {path.suffix} files are not read; export it as CSV, Parquet or GraphML.",
+        (suffix := format_suffix(path)) not in NOT_READ,
+        f"{path}: {suffix} files are not read as tables; export it as CSV, Parquet or GraphML.",
     )
-    require_within_limit(str(path), path.stat().st_size, "bytes")
-    return path
+    text = read_text(path, options.encoding)
+    declared.refuse_other_formats(path, text)
+    return text
 
 
-def _read(
-    path: Path, names: Sequence[str | None], header: bool | None, options: Options
+def _table(
+    path: Path, text: str, names: Sequence[str | None], header: bool | None, options: Options
 ) -> FileTable:
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return read_parquet(path)
     # A number names a column of a file without a header by its place.
     known = [name for name in names if name is not None and not str(name).isdigit()]
-    return read_text_table(path, known, options.separator, header, options.encoding)
+    known += declared.neo4j_names(text)
+    return declared.as_neo4j(read_text_table(path, text, known, options.separator, header))
 
 
 def _from_tables(
-    edges: FileTable, nodes: FileTable | None, directed: bool, options: Options
-) -> Dataset:
-    require(len(edges), f"{edges.path} has no edges; give a row for each.")
-    require_within_limit(str(edges.path), len(edges), "edges")
-    columns = [*edges.names, *(nodes.names if nodes else [])]
-    for name in options.ignore:
+    edges: FileTable,
+    nodes: FileTable | None,
+    directed: bool,
+    split: str,
+    options: Options,
+    fitted: Encoding | None,
+) -> tuple[Dataset, RawFeatures]:
+    tables = [edges] if nodes is None else [edges, nodes]
+    for name in () if fitted else options.ignore:
         require(
-            name_key(name) in map(name_key, columns),
-            f"dataset.ignore has {name}, which is no column; choose from {listed(columns, 20)}.",
+            any(table.has(name) for table in tables),
+            f"dataset.ignore has {name}, which is no column; choose from "
+            f"{listed([name for table in tables for name in table.names], 20)}.",
         )
-    ends = edge_table.find_ends(edges, options.source, options.target)
-    weight = _find_weight(edges.without(ends), options)
-
-    if nodes is None:
-        for key in ("id", "label", "split_column", "features", "categorical"):
+    notes: list[str] = []
+    graph, ids, key = read_edges(edges, nodes, directed, options, notes)
+    dataset = no_targets(len(ids)).dataset(edges.path.name, graph, id_array(ids))
+    if nodes is None or key is None:
+        for key in () if fitted else ("id", "label", "split_column", "features", "categorical"):
             require(not getattr(options, key), f"dataset.{key} needs a table: add dataset.nodes.")
-        arcs, ids = edge_table.arcs_alone(edges, ends)
+        dataset, raw = replace(dataset, splits=choose_splits(dataset, split)), RawFeatures()
     else:
-        require(len(nodes), f"{nodes.path} has no nodes; give a row for each.")
-        key = nodes.find("id", options.id, IDS) or nodes.names[0]
-        arcs, ids = edge_table.arcs_among(edges, ends, nodes, key)
-    weights = edge_table.read_weights(edges, weight, options.decimal) if weight else None
-    graph = Graph(len(ids), arcs, weights)
-    graph = graph.merged() if directed else graph.undirected()
-
-    notes = [
-        f"{edges.path.name}: {len(edges):,} {'directed' if directed else 'undirected'} edges; "
-        f"source: {ends[0]}, target: {ends[1]}, weight: {weight or 'none'}"
-    ]
-    if unused := edges.without([*ends, weight]).names:
-        notes.append(f"edge columns not used: {listed(unused)}")
-    if nodes is None:
-        note_lookalikes("ids", ids, notes)
-        dataset = Dataset("csv", graph, default_features(len(ids), notes), _no_labels(graph), ())
-    else:
-        notes.append(f"{nodes.path.name}: {len(nodes):,} nodes; id: {key}")
-        dataset = _with_node_columns(graph, nodes, key, options, notes)
-    return replace(dataset, node_ids=edge_table.id_array(ids), notes=tuple(notes))
-
-
-def _find_weight(others: FileTable, options: Options) -> str | None:
-    others = others.without(options.ignore)
-    by_place = ["3"] if not others.has_header and others.names == ["3"] else []
-    return others.find("weight", options.weight, [*WEIGHTS, *by_place])
-
-
-def _no_labels(graph: Graph) -> np.ndarray:
-    return np.full(graph.num_nodes, UNLABELLED)
-
-
-def _with_node_columns(
-    graph: Graph, nodes: FileTable, key: str, options: Options, notes: list[str]
-) -> Dataset:
-    categorical = {str(nodes.find("categorical", name)) for name in options.categorical}
-    table = nodes.without([key, *options.ignore])
-    by_place = ["2"] if not table.has_header and table.names == ["2"] else []
-    found = [table.find("label", name, [*LABELS, *by_place]) for name in options.label or [None]]
-    label = list(dict.fromkeys(filter(None, found)))
-    split = table.find("split_column", options.split_column, SPLITS)
-
-    targets, stored = no_targets(len(table)), {}
-    if label:
-        marks = options.unlabelled
-        targets = read_targets(table, label, marks, categorical, options.decimal, notes)
-    else:
-        notes.append("label: none; name its column with dataset.label")
-    dataset = targets.added_to(Dataset("csv", graph, np.empty((0, 0)), targets.labels, ()))
-    if (dataset.strata != UNLABELLED).any():
-        masks = node_table.read_split(table, split) if split else node_table.read_masks(table)
-        if masks is not None:
-            notes.append(f"split: {split or listed(node_table.MASK_COLUMNS)}")
-            stored["column"] = own_splits(masks, dataset.strata, str(table.path), notes)
-
-    table = table.without([*filter(None, [*label, split]), *node_table.MASK_COLUMNS])
-    allowed = table.without(["id", "node_id", *SPLITS, *ROW_NUMBERS])
-    if options.features is not None:
-        chosen = {allowed.find("features", name) for name in options.features}
-        allowed = allowed.only([name for name in allowed.names if name in chosen])
-    if unused := table.without(allowed.names).names:
-        notes.append(f"node columns not used: {listed(unused)}")
-    x, columns = node_table.read_features(
-        allowed, categorical, options.decimal, options.scaling, notes
-    )
-    return replace(
-        dataset,
-        features=x,
-        bag_of_words=options.scaling == "bag_of_words",
-        feature_columns=columns,
-        stored_splits=stored,
-    )
+        dataset, raw = read_nodes(dataset, nodes, key, split, options, fitted, notes)
+    return replace(dataset, notes=tuple(notes)), raw

@@ -1,7 +1,6 @@
 """The label columns of a node table. A fault in them is kept for the task that needs them."""
 
-import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.dataset import UNLABELLED
-from gnnsna.datasets.own.categories import encode, folded, note_lookalikes, respelled
+from gnnsna.datasets.own.categories import encode, meaning, note_lookalikes, respelled
 from gnnsna.datasets.own.numbers import MAYBE_THOUSANDS, MISSING, NUMBER_LIKE, PLAIN, numbers
 from gnnsna.datasets.own.table import FileTable, listed, matches
 from gnnsna.datasets.own.targets import Targets, judged, no_targets, several_targets
@@ -54,8 +53,8 @@ def _without_marks(table: FileTable, name: str, unlabelled: Collection[str]) -> 
     """The column alone, with "" for each mark of an unknown label, however it is spelled."""
     cells = table.text(name)
     if unlabelled:
-        marks = set(map(_meaning, unlabelled))
-        found = [text for text in cells.unique().to_pylist() if _meaning(text) in marks]
+        marks = set(map(meaning, unlabelled))
+        found = [text for text in cells.unique().to_pylist() if meaning(text) in marks]
         cells = pc.if_else(pc.is_in(cells, pa.array(found, cells.type)), "", cells)
     # Among numbers, NA is no value. Among words, it may be North America.
     missing = matches(cells, MISSING)
@@ -63,12 +62,6 @@ def _without_marks(table: FileTable, name: str, unlabelled: Collection[str]) -> 
     if (missing | is_number).all():
         cells = pc.if_else(missing, "", cells)
     return replace(table, names=[name], columns=[cells])
-
-
-def _meaning(text: str) -> Hashable:
-    """999 and 999.0 are one number. A code such as 007 is not 7."""
-    is_number = re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})(\.\d*)?(e[-+]?\d+)?", text, re.IGNORECASE)
-    return float(text) if is_number else folded(text)
 
 
 def _is_mostly_numbers(column: FileTable) -> bool:
@@ -94,7 +87,7 @@ def _one_column(
     if values is not None:
         cells = _with_plain_whole_numbers(cells, values[:, 0])
     if len(cells.unique()) <= MOST_RESPELLED:
-        cells = respelled(name, cells, notes, _meaning)
+        cells = respelled(name, cells, notes)
     labels, classes = encode(cells)
     if not len(classes):
         return no_targets(len(cells))

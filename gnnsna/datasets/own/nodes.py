@@ -1,24 +1,113 @@
-"""Labels, splits and features from the columns of a node table."""
+"""A node table's columns: which are the label, the split and the features."""
 
-from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
-import scipy.sparse as sp
 
-from gnnsna.datasets.dataset import PARTS, Features
-from gnnsna.datasets.limits import require_within_limit
-from gnnsna.datasets.own.categories import encode, note_lookalikes
-from gnnsna.datasets.own.features import LARGEST, compact, default_features, scaled
-from gnnsna.datasets.own.numbers import MISSING, is_numeric, numbers
-from gnnsna.datasets.own.table import FileTable, listed, matches
-from gnnsna.datasets.own.targets import mostly_distinct
+from gnnsna.datasets.dataset import PARTS, Dataset
+from gnnsna.datasets.encoding import Encoding
+from gnnsna.datasets.own.columns import fitted_columns, note_columns, read_columns
+from gnnsna.datasets.own.features import RawFeatures
+from gnnsna.datasets.own.labels import read_targets
+from gnnsna.datasets.own.leaks import drawing_columns, is_identifier, without_label_copies
+from gnnsna.datasets.own.numbers import MISSING
+from gnnsna.datasets.own.options import Options
+from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable, listed, matches
+from gnnsna.datasets.splits import choose_splits, with_own_splits
 
+LABELS = ("label", "labels", "class", "target")
+SPLITS = ("split",)
 WORDS_OF_PART = ("train|training", "val|valid|validation|dev", "test|testing")
 MASK_COLUMNS = tuple(f"{part}_mask" for part in PARTS)
+OVERRIDE = "dataset.features overrides this"
 
 
-def read_split(table: FileTable, name: str) -> np.ndarray:
+def read_nodes(
+    dataset: Dataset,
+    nodes: FileTable,
+    key: str,
+    scheme: str,
+    options: Options,
+    fitted: Encoding | None,
+    notes: list[str],
+) -> tuple[Dataset, RawFeatures]:
+    """`dataset` with the table's label and splits, and the columns that are to be its features.
+
+    key: the column of ids.
+    scheme: the setting `dataset.split`.
+    fitted: an encoding to apply, which says what the features are and needs no label.
+    """
+    notes.append(f"{nodes.path.name}: {len(nodes):,} nodes; id: {key}")
+    if fitted:
+        options = _for_columns_present(options, nodes)
+    categorical = {str(nodes.find("categorical", name)) for name in options.categorical}
+    table = nodes.without([key, *options.ignore])
+    label = _find_label(table, options)
+    if label:
+        marks = options.unlabelled
+        targets = read_targets(table, label, marks, categorical, options.decimal, notes)
+        dataset = targets.dataset(dataset.name, dataset.graph, dataset.node_ids)
+    elif not fitted:
+        notes.append("label: none; name its column with dataset.label")
+
+    split = table.find("split_column", options.split_column, SPLITS)
+    if label and (masks := _read_split(table, split) if split else _read_masks(table)) is not None:
+        notes.append(f"split: {split or listed(MASK_COLUMNS)}")
+        dataset = with_own_splits(dataset, "column", masks, str(table.path), not fitted, notes)
+    scheme = "auto" if fitted and scheme == "column" else scheme  # this graph may have none
+    dataset = replace(dataset, splits=choose_splits(dataset, scheme))
+    if fitted:
+        return dataset, fitted_columns(nodes, fitted, options.decimal, notes)
+
+    table = table.without([*label, *filter(None, [split]), *MASK_COLUMNS])
+    allowed = table.without(["id", "node_id", *SPLITS, *ROW_NUMBERS])
+    if options.features is not None:
+        chosen = {allowed.find("features", name) for name in options.features}
+        allowed = allowed.only([name for name in allowed.names if name in chosen])
+    if unused := table.without(allowed.names).names:
+        notes.append(f"node columns not used: {listed(unused)}")
+    if options.features is None:
+        dataset, raw = _default_features(dataset, allowed, categorical, options.decimal, notes)
+    else:
+        raw = read_columns(allowed, categorical, options.decimal, notes)
+    note_columns(raw, options.scaling, notes)
+    return dataset, raw
+
+
+def _for_columns_present(options: Options, nodes: FileTable) -> Options:
+    """A graph to predict on may lack the label and the split that training's settings name."""
+    return replace(
+        options,
+        label=options.label if all(map(nodes.has, options.label)) else (),
+        categorical=tuple(filter(nodes.has, options.categorical)),
+        split_column=options.split_column if nodes.has(options.split_column) else None,
+    )
+
+
+def _find_label(table: FileTable, options: Options) -> list[str]:
+    """Of two columns without a header, or with one only in a comment, the second is the label."""
+    second = "2" if not table.has_header else table.aliases.get("2")
+    by_place = table.names if table.names == [second] else []
+    found = [table.find("label", name, [*LABELS, *by_place]) for name in options.label or [None]]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _default_features(
+    dataset: Dataset, table: FileTable, categorical: set[str], decimal: str | None, notes: list[str]
+) -> tuple[Dataset, RawFeatures]:
+    """Every column, but for those that would mislead a model."""
+    if drawing := drawing_columns(table):
+        notes.append(f"not used, being for drawing ({OVERRIDE}): {listed(drawing)}")
+    raw = read_columns(table.without(drawing), categorical, decimal, notes)
+    if identifiers := [name for name, values in raw.numeric.items() if is_identifier(name, values)]:
+        notes.append(f"not used, being an identifier ({OVERRIDE}): {listed(identifiers)}")
+    dataset, raw, copies = without_label_copies(dataset, raw.without(identifiers))
+    if copies:
+        notes.append(f"not used, being a copy of the label ({OVERRIDE}): {listed(copies)}")
+    return dataset, raw
+
+
+def _read_split(table: FileTable, name: str) -> np.ndarray:
     """Masks [1, 3, N] from a column that says train, val or test."""
     cells = table.text(name)
     masks = np.stack([matches(cells, words) for words in WORDS_OF_PART])
@@ -29,7 +118,7 @@ def read_split(table: FileTable, name: str) -> np.ndarray:
     return masks[None]
 
 
-def read_masks(table: FileTable) -> np.ndarray | None:
+def _read_masks(table: FileTable) -> np.ndarray | None:
     """Masks [1, 3, N] from PyG's three columns, if the table has any."""
     names = [table.find("split_column", None, [usual]) for usual in MASK_COLUMNS]
     masks = np.zeros((1, 3, len(table)), bool)
@@ -40,61 +129,3 @@ def read_masks(table: FileTable) -> np.ndarray | None:
             bad = ~masks[0, index] & ~matches(cells, r"|false|0(\.0)?")
             table.refuse(bad, name, "is neither true nor false; write one of them")
     return masks if any(names) else None
-
-
-def read_features(
-    table: FileTable,
-    categorical: Collection[str],
-    decimal: str | None,
-    scaling: str,
-    notes: list[str],
-) -> tuple[Features, tuple[str, ...]]:
-    """All of the table's columns as features [N, F], and the column that each comes from."""
-    require_within_limit(str(table.path), len(table) * len(table.names), "feature values")
-    numeric: dict[str, np.ndarray] = {}
-    one_hot: dict[str, sp.csr_array] = {}
-    constant, names_of_nodes = [], []
-    for name in table.names:
-        if name not in categorical and is_numeric(table, name):
-            remedy = "mend it, or put the column in dataset.categorical or dataset.ignore"
-            values = numbers(table, name, decimal, remedy)
-            table.refuse(np.abs(values) > LARGEST, name, "is infinite or too large; mend it")
-            if np.fmin.reduce(values) < np.fmax.reduce(values):
-                numeric[name] = values
-            else:
-                constant.append(name)
-            continue
-        cells = table.text(name)
-        if matches(cells, "|true|false").all():
-            cells = pc.utf8_lower(cells)
-        codes, levels = encode(cells)
-        (known,) = np.nonzero(codes >= 0)
-        if codes.min() == codes.max():
-            constant.append(name)
-        elif name not in categorical and mostly_distinct(len(levels), len(known)):
-            names_of_nodes.append(name)
-        else:
-            ones = np.ones(len(known), np.float32)
-            one_hot[name] = sp.csr_array((ones, (known, codes[known])), (len(table), len(levels)))
-            note_lookalikes(name, levels, notes)
-
-    scaling = "standardize" if scaling == "auto" else scaling
-    gaps = [name for name, values in numeric.items() if np.isnan(values).any()]
-    for use, names in {
-        f"numeric features (scaling: {scaling})": numeric,
-        f"missing numbers become {'the mean' if scaling == 'standardize' else 0} in": gaps,
-        "categorical features (one-hot)": one_hot,
-        "not used, being the same for all nodes": constant,
-        "not used, being mostly different text (see dataset.categorical)": names_of_nodes,
-    }.items():
-        if names:
-            notes.append(f"{use}: {listed(names)}")
-
-    if not numeric and not one_hot:
-        return default_features(len(table), notes), ()
-    blocks: list[Features] = list(one_hot.values())
-    if numeric:
-        blocks.insert(0, scaled(np.stack(list(numeric.values())).T, scaling))
-    x = sp.hstack(list(map(sp.csr_array, blocks)), format="csr") if one_hot else blocks[0]
-    columns = [*numeric, *(name for name, hot in one_hot.items() for _ in range(hot.shape[1]))]
-    return compact(x), tuple(columns)

@@ -28,7 +28,10 @@ def is_numeric(table: FileTable, name: str) -> bool:
 
 
 def numbers(table: FileTable, name: str, decimal: str | None, remedy: str) -> np.ndarray:
-    """A column as float64, with NaN where a value is missing."""
+    """The column `name` as float64 [N], with NaN where a value is missing.
+
+    `decimal` is the decimal mark, if the user has set it. `remedy` ends a refusal of other text.
+    """
     cells = table[name]
     if pa.types.is_large_string(cells.type):
         mark = decimal or _decimal_mark(table, name)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gnnsna.datasets.dataset import UNLABELLED, Dataset
 from gnnsna.errors import require
+from gnnsna.graph import Graph
 
 FEW_VALUES = 20
 FEW_FRACTIONS = 10  # half stars from 0.5 to 5 may still be classes
@@ -22,9 +23,10 @@ class Targets:
     why_no_classes: str = ""
     why_no_values: str = ""
 
-    def added_to(self, dataset: Dataset) -> Dataset:
-        """`dataset` with this label."""
-        return replace(dataset, **vars(self))
+    def dataset(self, name: str, graph: Graph, node_ids: np.ndarray | None) -> Dataset:
+        """A dataset with this label and these `node_ids` [N], and as yet no features."""
+        features = np.empty((graph.num_nodes, 0), np.float32)
+        return Dataset(name, graph, features, node_ids=node_ids, **vars(self))
 
     def without_classes(self, why: str) -> "Targets":
         """The same numbers, if any, and the line `why` in place of the classes."""

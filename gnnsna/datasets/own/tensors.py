@@ -1,6 +1,7 @@
 """A caller's tensors and PyG `Data` as arrays. It imports no library that the caller has not."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,15 +41,16 @@ def as_matrix(values: Any) -> np.ndarray | sp.csr_array:
     return sp.csr_array(values) if sp.issparse(values) else as_array(values)
 
 
-def weight_field(data: Any) -> str | None:
-    """The field of PyG's `Data` that holds its edges' weights, if one does.
+def weight_field(field: Callable[[str], Any]) -> str | None:
+    """The name under which PyG's `Data` has its edges' weights, if it has any.
 
     That is `edge_weight`, or else a `weight` or `edge_attr` with one number for each edge.
+    `field` gives the data's field of a name, or None.
     """
-    if getattr(data, "edge_weight", None) is not None:
+    if field("edge_weight") is not None:
         return "edge_weight"
-    count = np.shape(data.edge_index)[-1]
+    count = np.prod(np.shape(field("edge_index"))) // 2
     for name in ("weight", "edge_attr"):
-        if tuple(getattr(getattr(data, name, None), "shape", ())) in ((count,), (count, 1)):
+        if tuple(getattr(field(name), "shape", ())) in ((count,), (count, 1)):
             return name
     return None
