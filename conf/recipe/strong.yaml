@@ -6,7 +6,7 @@ cases:
   # Its branches have length 1, so the head needs large weights to be sure of anything.
   - when: {model: fsgnn}
     set: {train.output_weight_decay: 0.0}
-  - when: {model: grand}
+  - when: {model: [grand, grand_published]}
     set: {train.patience: 200}
   # Every edge is a training example, and decay only shrinks the dot products.
   - when: {task: link}

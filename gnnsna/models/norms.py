@@ -1,5 +1,7 @@
 """The end of a layer, on the run axis: a norm, a ReLU and dropout."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -12,13 +14,23 @@ MOMENTUM = 0.1  # nn.BatchNorm1d's
 
 
 class RunningMoments(nn.Module):
-    """Batch norm's statistics for `width` columns, as buffers [R, 1, width]."""
+    """Batch norm's statistics for `width` columns, as buffers [R, 1, width].
+
+    `measure` finds an input's own. Only `activate` can differentiate through the default.
+    """
 
     mean: Tensor
     variance: Tensor
 
-    def __init__(self, init: Init, width: int) -> None:
+    def __init__(
+        self,
+        init: Init,
+        width: int,
+        measure: Callable[[Tensor], Moments] = column_moments,
+        momentum: float = MOMENTUM,
+    ) -> None:
         super().__init__()
+        self.measure, self.momentum = measure, momentum
         self.register_buffer("mean", torch.zeros(len(init.seeds), 1, width))
         self.register_buffer("variance", torch.ones(len(init.seeds), 1, width))
 
@@ -30,12 +42,12 @@ class RunningMoments(nn.Module):
         """
         if rng is None:
             return Moments(self.mean, self.variance)
-        moments, rows = column_moments(z), z.shape[1]
+        moments, rows = self.measure(z), z.shape[1]
         if rng.view == 0:
             unbiased = moments.variance.detach() * (rows / max(rows - 1, 1))
             # Not lerp_, whose rounding depends on an element's place among the runs.
-            self.mean += MOMENTUM * (moments.mean.detach() - self.mean)
-            self.variance += MOMENTUM * (unbiased - self.variance)
+            self.mean += self.momentum * (moments.mean.detach() - self.mean)
+            self.variance += self.momentum * (unbiased - self.variance)
         return moments
 
 

@@ -10,13 +10,12 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 from torch import Tensor, nn
 
 from gnnsna.graph import Graph
 from gnnsna.models.base import Init
 from gnnsna.models.inputs import Inputs
-from gnnsna.sparse.matrix import Matrix, SparseMatrix, narrow_product, product
+from gnnsna.sparse.matrix import Matrix, SparseMatrix, narrow_product, product, sum_of_products
 from gnnsna.sparse.receptive import Block, places
 from gnnsna.sparse.single_head import attend_with_one_head
 
@@ -107,8 +106,8 @@ class Convolution(nn.Module):
         if x is None:
             z = self.convolve_features(block)
             return z if own_weight is None else z + product(block.target_features, own_weight)
-        z = torch.bmm(self.aggregate(block, x), self.weight)
-        return z if own_weight is None else z.baddbmm_(block.on_targets(x), own_weight)
+        own = [] if own_weight is None else [(block.on_targets(x), own_weight)]
+        return sum_of_products((self.aggregate(block, x), self.weight), *own)
 
 
 class GCNLayer(Convolution):
@@ -165,7 +164,7 @@ class GATLayer(Convolution):
 
     def aggregate(self, block: PreparedBlock, x: Tensor) -> Tensor:
         """The scores (x W) att are x (W att), so attention can come before the weight."""
-        return _attend(block, narrow_product(x, torch.bmm(self.weight, self.att)), x)
+        return _attend(block, narrow_product(x, sum_of_products((self.weight, self.att))), x)
 
     def convolve_features(self, block: PreparedBlock) -> Tensor:
         """Features may be wide and sparse, so here the weight comes first."""

@@ -27,7 +27,10 @@ T = TypeVar("T")
 
 
 class EdgeBlock:
-    """Edges grouped by target. `ids` name them in the whole graph, for dropout."""
+    """Edges grouped by target, from a block [targets, sources] of a `numbered` adjacency.
+
+    `sources`, `targets` and `ids` are [E]; `ids` name the edges in the whole graph, for dropout.
+    """
 
     def __init__(self, numbered_block: sp.csr_array, device: torch.device) -> None:
         self.num_targets = numbered_block.shape[0]
@@ -64,6 +67,7 @@ def attend(
 def attend_in_torch(
     block: EdgeBlock, left: Tensor, right: Tensor, att: Tensor, values: Tensor, keep: Tensor | None
 ) -> Tensor:
+    """`attend` on any device."""
     sources, targets = block.sources, block.targets
     scores = (F.leaky_relu(left[:, sources] + right[:, targets], float(SLOPE)) * att[:, None]).sum(
         3

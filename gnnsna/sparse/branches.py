@@ -29,6 +29,7 @@ def join_branches(
 def join_in_torch(
     branches: Sequence[Tensor], biases: Tensor, shares: Tensor, normalize: bool
 ) -> Tensor:
+    """`join_branches` on any device."""
     joined = torch.stack(list(branches), 2) + biases[:, None]
     if normalize:
         joined = F.normalize(joined, dim=3)

@@ -1,4 +1,4 @@
-"""Constant matrices that multiply a batch [R, N, D], and products of them under autograd."""
+"""Products on the run axis, [R, N, D]: by constant matrices, dense or sparse, and by weights."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,6 +12,8 @@ from torch import Tensor
 
 # A strip of a wide array's columns stays in the cache. On a dense graph that repays copying it.
 STRIP, STRIPS_FROM_DEGREE = 32, 40
+ALIGNED_FLOATS = 4  # MKL picks its code, and so its rounding, by 16-byte alignment
+NARROW_BELOW = 16  # columns
 
 
 class Matrix(Protocol):
@@ -26,22 +28,27 @@ class Matrix(Protocol):
 
 
 class DenseMatrix:
+    """A `Matrix` of `values` [M, N], or [R, M, N] with one for each run."""
+
     def __init__(self, values: Tensor) -> None:
-        self.values = values  # [M, N], or [R, M, N] with one for each run
+        self.values = values
 
     def times(self, x: Tensor) -> Tensor:
-        return torch.bmm(self.values.expand(len(x), -1, -1), x)
+        """This times x [R, N, D] -> [R, M, D]."""
+        return run_product(self.values.expand(len(x), -1, -1), x)
 
     @property
     def transposed(self) -> "DenseMatrix":
+        """The transpose, as a view."""
         return DenseMatrix(self.values.mT)
 
     def scaled(self, factors: Tensor) -> "DenseMatrix":
+        """A matrix for each run, with its entries times `factors` [R, M, N]."""
         return DenseMatrix(self.values * factors)
 
 
 class SparseMatrix:
-    """CSR with a stored transpose.
+    """A `Matrix` of a float32 `csr` [M, N] on `device`, with a stored transpose.
 
     The product is `embedding_bag`, which is the same sum as torch's CSR product, is at least
     twice as fast on a CPU, and is deterministic on a GPU.
@@ -92,6 +99,7 @@ class SparseMatrix:
 
     @cached_property
     def transposed(self) -> "SparseMatrix":
+        """The transpose, [N, M]."""
         return SparseMatrix(self.csr.T.tocsr(), self.device)
 
     @cached_property
@@ -105,18 +113,23 @@ class SparseMatrix:
         return torch.from_numpy(np.stack(self.csr.tocoo().coords)).to(self.device, torch.int64)
 
     def scaled(self, factors: Tensor) -> "ScaledSparseMatrix":
+        """A matrix for each run, with its entries times `factors` [R, nnz]."""
         return ScaledSparseMatrix(self, factors)
 
 
 class ScaledSparseMatrix:
+    """A `Matrix` for each run: the entries of `matrix` times `factors` [R, nnz]."""
+
     def __init__(self, matrix: SparseMatrix, factors: Tensor) -> None:
         self.matrix, self.factors = matrix, factors
 
     def times(self, x: Tensor) -> Tensor:
+        """This times x [R, N, D] -> [R, M, D]."""
         return self.matrix.times(x, self.factors)
 
     @property
     def transposed(self) -> "ScaledSparseMatrix":
+        """The transposes, [N, M]."""
         order = self.matrix.transposed_order.expand(len(self.factors), -1)
         return ScaledSparseMatrix(self.matrix.transposed, self.factors.gather(1, order))
 
@@ -144,8 +157,57 @@ class _Product(torch.autograd.Function):
 
 
 def product(matrices: Sequence[Matrix], x: Tensor, known: Tensor | None = None) -> Tensor:
-    """M1 ... Mk x, from the right. With the result `known`, only the gradient is left to pay."""
+    """M1 ... Mk times x [R, N, D], from the right, with a gradient for `x`.
+
+    With the result `known`, only that gradient is left to pay.
+    """
     return _Product.apply(x, matrices, known) if matrices else x
+
+
+def run_product(a: Tensor, b: Tensor, onto: Tensor | None = None) -> Tensor:
+    """a [R, M, K] times b [R, K, N], plus `onto` [R, M, N], which may be overwritten.
+
+    It has no gradient of its own. Where the runs' arrays would not all be aligned as those of a
+    single run are, they are multiplied one by one.
+    """
+    steps = (a.stride(0), b.stride(0), a.shape[1] * b.shape[2])
+    if len(a) == 1 or not a.is_cpu or not any(step % ALIGNED_FLOATS for step in steps):
+        return torch.bmm(a, b) if onto is None else onto.baddbmm_(a, b)
+    return torch.cat(
+        [
+            run_product(_alone(a, run), _alone(b, run), None if onto is None else _alone(onto, run))
+            for run in range(len(a))
+        ]
+    )
+
+
+def _alone(x: Tensor, run: int) -> Tensor:
+    own = x[run : run + 1]
+    return own.clone() if own.storage_offset() % ALIGNED_FLOATS else own
+
+
+class _SumOfProducts(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *factors: Tensor) -> Any:
+        ctx.save_for_backward(*factors)
+        total = None
+        for x, weight in zip(factors[::2], factors[1::2], strict=True):
+            total = run_product(x, weight, total)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        factors, gradients = ctx.saved_tensors, []
+        for place in range(0, len(factors), 2):
+            x, weight = factors[place : place + 2]
+            d_x = run_product(gradient, weight.mT) if ctx.needs_input_grad[place] else None
+            gradients += [d_x, run_product(x.mT, gradient)]
+        return tuple(gradients)
+
+
+def sum_of_products(*pairs: tuple[Tensor, Tensor]) -> Tensor:
+    """The sum of x [R, N, D] times weight [R, D, C] over `pairs`, with no pass for the adding."""
+    return _SumOfProducts.apply(*(factor for pair in pairs for factor in pair))
 
 
 class _NarrowProduct(torch.autograd.Function):
@@ -153,14 +215,16 @@ class _NarrowProduct(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
         transposed = weight.mT.contiguous()
         ctx.save_for_backward(x, transposed)
-        return torch.bmm(transposed, x.mT).mT
+        return run_product(transposed, x.mT).mT
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         x, transposed = ctx.saved_tensors
-        return torch.bmm(gradient, transposed), torch.bmm(gradient.mT, x).mT
+        return run_product(gradient, transposed), run_product(gradient.mT, x).mT
 
 
 def narrow_product(x: Tensor, weight: Tensor) -> Tensor:
     """x [R, N, D] times weight [R, D, C]. For a few classes, BLAS is far faster transposed."""
-    return _NarrowProduct.apply(x, weight) if weight.shape[2] < 16 else torch.bmm(x, weight)
+    if weight.shape[2] < NARROW_BELOW:
+        return _NarrowProduct.apply(x, weight)
+    return sum_of_products((x, weight))
