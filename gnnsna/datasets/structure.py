@@ -70,7 +70,7 @@ def with_structure(
     columns = ((raw - scaling.means) / scaling.scales).astype(np.float32)
     if setting == "shuffled":
         columns = np.random.default_rng(derive_seed("structure")).permutation(columns)
-    if getattr(dataset, "featureless", False) or _is_identity(features):
+    if getattr(dataset, "featureless", False) or is_identity(features):
         return ModelFeatures(columns, scaling)
     if isinstance(features, np.ndarray):
         return ModelFeatures(np.hstack([features, columns]), scaling)
@@ -108,6 +108,7 @@ def _compute(simple: Graph) -> Arrays:
     return {"columns": np.stack(columns, axis=1).astype(np.float32)}
 
 
-def _is_identity(features: Features) -> bool:
+def is_identity(features: Features) -> bool:
+    """Whether features [N, F] are one-hot ids of the nodes."""
     rows, columns = features.shape
     return rows == columns == (features != 0).sum() and bool((features.diagonal() == 1).all())

@@ -11,7 +11,8 @@ from pathlib import Path
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.support.cache import digest
 from gnnsna.support.imports import locate
-from gnnsna.support.sources import source_files
+from gnnsna.support.interactive import read_object
+from gnnsna.support.sources import is_installed, source_files
 from gnnsna.support.syntax import syntax_digest
 
 PACKAGE = Path(__file__).parents[1]
@@ -53,14 +54,36 @@ def code_digest(spec: RunSpec) -> str:
 
     Comments, docstrings and layout are no part of it.
     """
-    settings = {key: value for key, value in spec.to_dict().items() if key != "dataset"}
-    measures = [name for name in (*spec.measures.extra, *spec.loss.measures) if _package_of(name)]
-    return _code_digest(_own_targets([*_targets_in(settings), *measures]))
+    return _code_digest(_own_targets(named_targets(spec)))
 
 
 def model_code_digest(spec: RunSpec) -> str:
     """A hash of the user's code behind `spec.model` alone; the same for every built-in model."""
     return digest(*map(_own_digest, _own_targets(_targets_in(spec.model))))
+
+
+def defined_in_main(spec: RunSpec) -> bool:
+    """Whether `spec` names code of a notebook or a script, which no other process can import."""
+    return "__main__" in map(_package_of, named_targets(spec))
+
+
+def own_modules(spec: RunSpec) -> set[str]:
+    """The names of the user's modules that the run's id covers, apart from installed ones."""
+    found = [_read(own)[1] for own in _own_targets(named_targets(spec))]
+    return {name for files in found for name, file in files.items() if not is_installed(file)}
+
+
+def forget_own_code() -> None:
+    """Read the user's code again for the next id. A process otherwise reads each target once."""
+    _code_digest.cache_clear()
+    _own_digest.cache_clear()
+
+
+def named_targets(spec: RunSpec) -> list[str]:
+    """Every import path that `spec` holds outside its dataset: `_target_`s and own measures."""
+    settings = {key: value for key, value in spec.to_dict().items() if key != "dataset"}
+    measures = [name for name in (*spec.measures.extra, *spec.loss.measures) if _package_of(name)]
+    return [*_targets_in(settings), *measures]
 
 
 @dataclass(frozen=True)
@@ -103,4 +126,19 @@ def _code_digest(own: tuple[_OwnTarget, ...]) -> str:
 
 @cache
 def _own_digest(own: _OwnTarget) -> str:
-    return syntax_digest(source_files(own.name, own.target, COVERED_PACKAGES))
+    of_objects, files = _read(own)
+    return digest(of_objects, syntax_digest(list(files.values())))
+
+
+def _read(own: _OwnTarget) -> tuple[str | None, dict[str, Path]]:
+    """A hash of what no file holds of a target, and the files behind it, by module."""
+    if _package_of(own.name) == "__main__":
+        of_objects, modules = read_object(own.target)
+        # Of the libraries that a notebook uses, the files would take seconds to read.
+        files = source_files(sorted(modules), COVERED_PACKAGES, follow_installed=False)
+        return of_objects, files
+    # A re-export or a partial is named in one module, and defined in another.
+    named = own.name.partition(":")[0]
+    defining = getattr(own.target, "__module__", None) or named
+    files = source_files([named, defining], COVERED_PACKAGES)
+    return None, files

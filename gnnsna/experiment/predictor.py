@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from gnnsna.datasets.structure import Scaling, _is_identity
+from gnnsna.datasets.structure import Scaling, is_identity
 from gnnsna.graph import Graph
 from gnnsna.support.cache import digest
 from gnnsna.support.imports import arguments_of
@@ -52,7 +52,7 @@ class Predictor:
     ) -> "Predictor":
         """For a run of `task` with `dataset.structure=structure` and outputs [1, N, O]."""
         dataset = task.data.dataset
-        featureless = getattr(dataset, "featureless", False) or _is_identity(dataset.features)
+        featureless = getattr(dataset, "featureless", False) or is_identity(dataset.features)
         knows_nodes = structure == "shuffled" or (featureless and scaling is None)
         needs_edges = knows_nodes or task.graph is not dataset.graph
         return Predictor(

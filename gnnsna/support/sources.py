@@ -1,16 +1,14 @@
 """The files whose code decides what a `_target_` does."""
 
 import site
-import sys
 import sysconfig
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
-from gnnsna.errors import require
 from gnnsna.support.syntax import imports_of
 
 
@@ -24,34 +22,28 @@ class _Module(NamedTuple):
         return self.name.partition(".")[0]
 
 
-def source_files(name: str, target: object, covered: Collection[str]) -> list[Path]:
-    """The file that `name` points into, the one that defines `target`, and what they import.
+def source_files(
+    paths: Iterable[str], covered: Collection[str], follow_installed: bool = True
+) -> dict[str, Path]:
+    """The files, by module, of the modules along these dotted `paths` and of what they import.
 
-    Imports are followed through the user's own files, and through the installed package that
-    holds the target, if one does. The standard library and the packages in `covered` are left out.
+    Imports are followed through the user's own files and, with `follow_installed`, through an
+    installed package that a path points into. The standard library and `covered` are left out.
     """
-    path = name.partition(":")[0]
-    named = list(_modules_along(path))
-    require(
-        named or path.partition(".")[0] in sys.stdlib_module_names,
-        f"{name} is defined in no file, so a run's id cannot follow its code; "
-        "move it to a module in the current folder, and name it as module.Name.",
-    )
-    defining = list(_modules_along(getattr(target, "__module__", None) or path))
-    homes = {module.top for module in named + defining}
-
-    found: dict[Path, None] = {}
-    waiting = named + defining
+    waiting = [module for path in paths for module in _modules_along(path)]
+    homes = {module.top for module in waiting if follow_installed}
+    found: dict[str, Path] = {}
     while waiting:
         module = waiting.pop(0)
-        counts = module.top in homes if _is_installed(module.file) else not _is_pythons(module.file)
-        if counts and module.top not in covered and module.file not in found:
-            found[module.file] = None
+        counts = module.top in homes if is_installed(module.file) else not _is_pythons(module.file)
+        if counts and module.top not in covered and module.name not in found:
+            found[module.name] = module.file
             waiting += _imported_by(module)
-    return list(found)
+    return found
 
 
-def _is_installed(file: Path) -> bool:
+def is_installed(file: Path) -> bool:
+    """Whether a file belongs to an installed package, and so is not one that its user edits."""
     return any(map(file.is_relative_to, [site.getusersitepackages(), *site.getsitepackages()]))
 
 
@@ -68,9 +60,7 @@ def _imported_by(module: _Module) -> Iterator[_Module]:
 def _modules_along(path: str) -> Iterator[_Module]:
     """Of a, a.b and a.b.c, found without importing: an import in a function may not have run."""
     name, *parts = path.split(".")
-    if name == "__main__":  # a script has no spec, and a notebook no file either
-        if file := getattr(sys.modules[name], "__file__", None):
-            yield from [_Module(name, None, Path(file))] if Path(file).is_file() else []
+    if name == "__main__":  # it is read as objects, and not as a file
         return
     with suppress(ValueError, KeyError):  # no spec, or a namespace package not yet imported
         spec = find_spec(name)

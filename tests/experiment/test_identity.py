@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gnnsna.cli.compose import expand
-from gnnsna.errors import InputError
 from gnnsna.experiment import identity
 from gnnsna.support import cache, syntax
 
@@ -108,11 +107,44 @@ def test_editing_any_file_behind_a_target_changes_the_id(
     assert found[0] == found[1] != found[2]
 
 
-def test_a_target_without_a_file_is_refused(monkeypatch):
+CELL = """
+import functools, torch, id_helper
+WIDTH, TABLE, UNUSED = 64, torch.ones(2), 1
+def activation(x, slope=0.1): return [x * slope for _ in range(WIDTH)]
+class Base(torch.nn.Module):
+    def size(self): return TABLE, id_helper.DEPTH, Net
+class Net(Base):
+    def __init__(self): super().__init__()
+    def forward(self, x): return activation(x) + 1
+Small = functools.partial(Net, hidden=3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes"),
+    [
+        ("64", "8", True),
+        ("ones", "zeros", True),
+        ("0.1", "0.2", True),
+        ("+ 1", "- 1", True),
+        ("hidden=3", "hidden=4", True),
+        ("DEPTH = 2", "DEPTH = 3", True),
+        ("(2), 1", "(2), 2", False),
+        ("class Net(Base):", "\n# why\nclass Net(Base):\n    'What.'", False),
+    ],
+)
+def test_a_notebooks_target_is_read_with_what_it_names(tmp_path, monkeypatch, old, new, changes):
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(sys.modules, "__main__", type(sys)("__main__"))
-    sys.modules["__main__"].Net = type("Net", (), {"__module__": "__main__"})
-    with pytest.raises(InputError, match="defined in no file"):
-        identity.code_digest(naming("model", "__main__.Net"))
+    spec, found = naming("model", "__main__.Small"), []
+    for edit in (old, new):
+        (tmp_path / "id_helper.py").write_text("DEPTH = 2".replace(old, edit))
+        exec(CELL.replace(old, edit), vars(sys.modules["__main__"]))
+        identity.forget_own_code()
+        found.append(identity.code_digest(spec))
+        assert identity.defined_in_main(spec) and identity.own_modules(spec) == {"id_helper"}
+        del sys.modules["id_helper"]
+    assert (found[0] != found[1]) == changes
 
 
 def test_a_target_in_torch_is_not_imported_for_the_id(monkeypatch):
