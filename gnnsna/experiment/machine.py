@@ -5,15 +5,16 @@ import math
 import os
 import platform
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from gnnsna.errors import require
+from gnnsna.experiment.gpus import usable_gpus
 from gnnsna.experiment.options import RunOptions
-from gnnsna.support.memory import cgroup_folders, free_memory
+from gnnsna.support.memory import cgroup_folders
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # mallopt's parameters
 
@@ -31,20 +32,20 @@ def core_count() -> int:
     return min(own, int(os.environ.get("SLURM_CPUS_PER_TASK") or own), *_cgroup_cores())
 
 
-def devices_for(options: RunOptions) -> list[str]:
-    """A device for each worker."""
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if options.device == "cpu" or (options.device == "auto" and not gpus):
+def devices_for(
+    options: RunOptions,
+    runs: int | None = None,
+    tell: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
+) -> list[str]:
+    """A device for each worker that trains so many `runs`. GPUs that do not work are told."""
+    gpus = []
+    if options.device != "cpu":
+        has_one = ":" in options.device or torch.cuda.device_count() == 1
+        one_worker = options.workers == 1 or (options.workers is None and has_one)
+        gpus = usable_gpus(options.device, one_worker or runs in (0, 1), tell)
+    if not gpus:
         return ["cpu"] * (options.workers or core_count())
-    require(gpus, f"device={options.device}, but torch finds no GPU; use device=cpu or auto.")
-    if ":" in options.device:
-        require(options.device in gpus, f"There is no {options.device}; use {', '.join(gpus)}.")
-        gpus = [options.device]
     return [gpus[slot % len(gpus)] for slot in range(options.workers or len(gpus))]
-
-
-def free_bytes(device: str) -> int:
-    return free_memory() if device == "cpu" else torch.cuda.mem_get_info(device)[0]
 
 
 def make_deterministic() -> None:
@@ -53,20 +54,40 @@ def make_deterministic() -> None:
     torch.use_deterministic_algorithms(True)
 
 
-def set_up_process(threads: int, deterministic: bool) -> None:
+@contextmanager
+def set_up_for_training(threads: int, deterministic: bool) -> Iterator[None]:
+    """Give this process so many `threads`. It may be a user's, so it gets its own back after."""
+    before = torch.get_num_threads()
     torch.set_num_threads(threads)
-    threadpool_limits(threads)
     if deterministic:
         make_deterministic()
-    if platform.libc_ver()[0] == "glibc":
-        # By default each large tensor is unmapped when freed, and paged in again the next epoch.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_MMAP_MAX, 0)
-        libc.mallopt(_ARENA_MAX, 1)  # other threads' arenas would map large blocks regardless
-        libc.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        with threadpool_limits(threads), _keeping_freed_memory():
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _keeping_freed_memory() -> Iterator[None]:
+    """By default glibc unmaps each large tensor when freed, and pages it in the next epoch."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_MMAP_MAX, 0)
+    libc.mallopt(_ARENA_MAX, 1)  # other threads' arenas would map large blocks regardless
+    libc.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        yield
+    finally:
+        libc.mallopt(_MMAP_MAX, 65536)  # glibc's default
+        libc.mallopt(_TRIM_THRESHOLD, 64 << 20)  # the most that glibc chooses by itself
+        libc.malloc_trim(0)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    """Whether NumPy or torch could not allocate, on the CPU or on a GPU."""
     on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
     return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)
 

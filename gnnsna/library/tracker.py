@@ -141,7 +141,7 @@ class Tracker:
     def _record(self, epoch: int, row: dict[str, float]) -> None:
         self.history[epoch] = row
         if self.mlflow:
-            from gnnsna.tracking.sync import log_to_active_run
+            from gnnsna.tracking.active import log_to_active_run
 
             log_to_active_run(row, epoch)
 

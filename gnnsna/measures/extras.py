@@ -6,7 +6,7 @@ import numpy as np
 
 from gnnsna.errors import require
 from gnnsna.measures.snapshot import Snapshot
-from gnnsna.settings import MEASURES
+from gnnsna.settings import MEASURES, logged_name
 from gnnsna.support.imports import locate
 
 CHUNK_ELEMENTS = 1 << 20
@@ -119,7 +119,7 @@ def evaluate_extra(name: str, snapshot: Snapshot) -> dict[str, float]:
     with np.errstate(all="ignore"):
         result = _find(name)(snapshot)
     if not isinstance(result, Mapping):
-        result = {name.replace(":", ".").rpartition(".")[2]: result}
+        result = {logged_name(name): result}
     for key in result:
         require(
             key not in (*MEASURES, "clipped", "loss", "accuracy", "objective"),

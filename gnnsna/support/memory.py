@@ -25,6 +25,11 @@ def free_machine_memory() -> int:
     return min([psutil.virtual_memory().available, *_free_in_cgroups()])
 
 
+def gigabytes(size: float) -> str:
+    """A number of bytes, for a message."""
+    return f"{size / 2**30:.1f} GB"
+
+
 def cgroup_folders() -> Iterator[Path]:
     """Where a container or a scheduler sets limits: this process's cgroups, and those above."""
     for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gnnsna.transitivity.cores import progress
 from gnnsna.transitivity.panels import PanelBlock
+from gnnsna.transitivity.room import require_room
 from gnnsna.transitivity.twins import ClassPairs, Twins
 
 # Small components share blocks of about this many classes.
@@ -55,6 +56,7 @@ def block_maker(blocks: list[np.ndarray], device: str) -> MakeBlock:
 
         if tensors.fits(count_entries(blocks), device):
             return partial(tensors.TensorBlock, device=device)
+    require_room(count_entries(blocks) * BYTES_PER_ENTRY, "Exact SimRank")
     return PanelBlock
 
 

@@ -7,7 +7,10 @@ import numpy as np
 from gnnsna.graph import Graph
 from gnnsna.support.compiled import compiled
 from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD, are_adjacent
+from gnnsna.transitivity.room import BYTES_PER_CANDIDATE, require_room
 from gnnsna.transitivity.twins import ClassPairs, Twins
+
+AUTO_STEP = 1e-4  # between the thresholds that `auto` tries
 
 
 class NodePairs(NamedTuple):
@@ -24,13 +27,38 @@ def expand(twins: Twins, pairs: ClassPairs, cap: int) -> NodePairs:
     So the pairs of a higher threshold are the first of those of a lower one.
     """
     first, second, scores = pairs.select(np.argsort(-pairs.scores, kind="stable"))
-    room = min((twins.sizes[first] * twins.sizes[second]).sum(), len(twins.members) * cap // 2)
+    room = _most_pairs(twins, first, second, cap)
+    require_room(room * BYTES_PER_CANDIDATE, f"Listing SimRank's {room:,} pairs of nodes")
     edges = np.empty((2, room), np.int64)
     counts = _join(first, second, twins.members, twins.sizes, cap, edges)
     a, b = twins.sizes[first], twins.sizes[second]
     full = np.where(first == second, a * (a - 1) // 2, a * b)
     best_refused = float(scores[counts < full].max(initial=0))
     return NodePairs(edges[:, : counts.sum()], np.repeat(scores, counts), best_refused)
+
+
+def likely_kept(
+    graph: Graph, twins: Twins, pairs: ClassPairs, threshold: float | str, cap: int
+) -> int:
+    """About how many pairs of nodes will exceed `threshold`, found without listing them."""
+    if isinstance(threshold, str) and len(pairs.scores):
+        # `auto` keeps about as many as G has edges, but cannot part the pairs that tie at the top.
+        best = pairs.select(pairs.scores > pairs.scores.max() - AUTO_STEP)
+        in_all = _most_pairs(twins, pairs.first, pairs.second, cap)
+        like_g = min(graph.simple.num_arcs, in_all)
+        return max(like_g, _most_pairs(twins, best.first, best.second, cap))
+    if not isinstance(threshold, str):
+        pairs = pairs.select(pairs.scores > threshold)
+    return _most_pairs(twins, pairs.first, pairs.second, cap)
+
+
+def _most_pairs(twins: Twins, first: np.ndarray, second: np.ndarray, cap: int) -> int:
+    """A bound on the pairs of nodes that these pairs of classes give."""
+    a, b, count = twins.sizes[first], twins.sizes[second], len(twins.sizes)
+    partners = np.bincount(first, b, count) + np.bincount(
+        second, np.where(first == second, 0, a), count
+    )
+    return int(twins.sizes @ np.minimum(partners, cap)) // 2
 
 
 @compiled()
@@ -81,7 +109,7 @@ def auto_threshold(graph: Graph, pairs: NodePairs) -> float:
     """The threshold at which the pairs that G lacks are nearest, as a ratio, to G's edges."""
     rising = pairs.scores[~are_adjacent(graph, pairs.edges)][::-1]
     # Halfway between round numbers, at which many pairs tie (0.9, 0.45, ...).
-    grid = np.arange(LOWEST_AUTO_THRESHOLD + 5e-5, 0.9, 1e-4).round(5)
+    grid = np.arange(LOWEST_AUTO_THRESHOLD + 5e-5, 0.9, AUTO_STEP).round(5)
     counts = len(rising) - np.searchsorted(rising, grid.astype(np.float32), side="right")
     with np.errstate(divide="ignore"):
         miss = np.abs(np.log(counts / max(graph.simple.num_arcs, 1)))

@@ -74,7 +74,12 @@ def _checked_graph(edge_index: "Tensor | np.ndarray", num_nodes: int) -> tuple[G
         isinstance(num_nodes, Integral) and num_nodes >= 1,
         f"num_nodes={num_nodes!r}: use a whole number, 1 or more.",
     )
-    return Graph(int(num_nodes), checked_arcs(arcs, int(num_nodes))), device
+    arcs = checked_arcs(arcs, None)
+    require(
+        arcs.max(initial=0) < num_nodes,
+        f"edge_index has ids outside 0 to {num_nodes - 1}; renumber them or raise num_nodes.",
+    )
+    return Graph(int(num_nodes), arcs), device
 
 
 def _warn(notes: list[str]) -> None:

@@ -42,7 +42,8 @@ def similar_pairs(
         f"memory_gb={memory_gb!r}: use a number, 0 or more.",
     )
     settings = (threshold, min(max_neighbours, graph.num_nodes), float(memory_gb))
-    key = cache_key(graph.num_nodes, graph.arcs, settings)
+    # A GPU rounds differently, which can move a pair across the threshold.
+    key = cache_key(graph.num_nodes, graph.arcs, settings, device.startswith("cuda"))
 
     def compute() -> Arrays:
         from gnnsna.transitivity.solve import solve  # numba, which a warm cache does without

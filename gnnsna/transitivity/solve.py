@@ -7,7 +7,8 @@ from gnnsna.support.cache import Arrays
 from gnnsna.transitivity import exact
 from gnnsna.transitivity.candidates import KEPT, candidate_pairs, lower_bounds
 from gnnsna.transitivity.definition import LOWEST_AUTO_THRESHOLD, are_adjacent
-from gnnsna.transitivity.expand import auto_threshold, expand
+from gnnsna.transitivity.expand import auto_threshold, expand, likely_kept
+from gnnsna.transitivity.room import BYTES_PER_KEPT_PAIR, BYTES_PER_SAMPLED_CLASS, require_room
 from gnnsna.transitivity.sampled import sampled_scores
 from gnnsna.transitivity.twins import Twins, find_twins
 
@@ -22,14 +23,21 @@ def solve(graph: Graph, threshold: float | str, cap: int, memory_gb: float, devi
     notes = []
     if needed_gb <= memory_gb:
         found = exact.exact_pairs(twins, blocks, floor, most, exact.block_maker(blocks, device))
+        if device.startswith("cuda"):
+            import torch
+
+            torch.cuda.empty_cache()  # or torch would keep the scores' memory from other processes
     else:
         notes.append(
             f"Exact SimRank would need {needed_gb:,.1f} GB, over the limit of {memory_gb:g}, so "
             "scores are sampled; pairs near the threshold may fall on either side of it."
         )
+        require_room(len(twins.sizes) * BYTES_PER_SAMPLED_CLASS, "Sampling SimRank")
         if isinstance(threshold, str):
             floor = _rough_threshold(graph, twins, cap)
         found = sampled_scores(twins, candidate_pairs(twins, floor, most))
+    kept = likely_kept(graph, twins, found, threshold, cap)
+    require_room(kept * BYTES_PER_KEPT_PAIR, f"A transitivity graph of {kept:,} similar pairs")
     pairs = expand(twins, found, cap)
     if isinstance(threshold, str):
         threshold = auto_threshold(graph, pairs)

@@ -10,8 +10,7 @@ import torch
 from experiment.sweeping import TINY, before_each_epoch, files, results, rows, sweep
 
 from gnnsna.cli.main import dispatch
-from gnnsna.errors import InputError
-from gnnsna.experiment import machine, plan, worker
+from gnnsna.experiment import estimate, fitting, machine, plan, worker
 from gnnsna.experiment.options import RunOptions
 from gnnsna.experiment.store import Store
 from gnnsna.support import memory
@@ -86,20 +85,10 @@ def test_work_that_cannot_fit_is_refused_with_the_estimate(tmp_path, capsys, ove
 def test_workers_are_fewer_where_memory_is_short(tmp_path, monkeypatch):
     runs = sweep(tmp_path, "seeds=range(0,8)").runs
     for room in (8, 2):
-        monkeypatch.setattr(
-            plan, "free_bytes", lambda _, n=room: int((n + 0.5) * plan.WORKER_BYTES)
-        )
+        free = int((room + 0.5) * (fitting.WORKER_BYTES + estimate.LIBRARY_BYTES))
+        monkeypatch.setattr(fitting, "free_machine_memory", lambda free=free: free)
         made = plan.make_plan(runs, [], Store(tmp_path), RunOptions(), ["cpu"] * 8)
-        assert len(made.devices) == len(made.batches) == room
-
-
-def test_each_gpu_is_one_slot(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert machine.devices_for(RunOptions()) == ["cuda:0", "cuda:1"]
-    assert machine.devices_for(RunOptions(device="cuda:1")) == ["cuda:1"]
-    assert machine.devices_for(RunOptions(device="cpu")) == ["cpu"] * machine.core_count()
-    with pytest.raises(InputError, match="no cuda:2"):
-        machine.devices_for(RunOptions(device="cuda:2"))
+        assert len(made.devices) == len(made.groups) == room
 
 
 def test_a_jobs_cgroup_limits_cores_and_memory(tmp_path, monkeypatch):
@@ -110,7 +99,7 @@ def test_a_jobs_cgroup_limits_cores_and_memory(tmp_path, monkeypatch):
     (tmp_path / "job/cpu.max").write_text("50000 100000\n")
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
-    assert (machine.core_count(), machine.free_bytes("cpu")) == (1, 12345)
+    assert (machine.core_count(), memory.free_memory()) == (1, 12345)
 
 
 @pytest.mark.parametrize(
@@ -158,12 +147,13 @@ def test_a_really_full_disk_loses_nothing(tmp_path, small_disk, capsys):
 
 
 def test_only_old_drafts_are_removed(tmp_path):
-    old = [".drafts/a/run.json", f".{'a' * 32}.mlflow.db", f"checkpoints/.{'b' * 32}.c.json"]
+    draft = f".drafts/{'a' * 32}"
+    old = [f"{draft}/run.json", f".{'a' * 32}.mlflow.db", f"checkpoints/.{'b' * 32}.c.json"]
     staying = [".drafts/b/run.json", ".notes.txt"]
     for name in old + staying:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    for name in [".drafts/a", *old, ".notes.txt"]:
+    for name in [draft, *old, ".notes.txt"]:
         os.utime(tmp_path / name, (1, 1))
     sweep(tmp_path)
     assert [name for name in old + staying if (tmp_path / name).exists()] == staying

@@ -1,9 +1,15 @@
+import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from experiment.sweeping import sweep
 
+from gnnsna.errors import InputError
+from gnnsna.experiment import fitting
 from gnnsna.support import memory
+from gnnsna.transitivity import room, solve
 
 
 @pytest.mark.parametrize(
@@ -41,3 +47,28 @@ bytes(free_memory() + (2 << 20))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "fits\n" and "MemoryError" in done.stderr
+
+
+def refusal(folder, monkeypatch, gigabytes, *overrides):
+    """The gigabytes that a refusal says are needed, where so many are free."""
+    for module in (fitting, room):
+        monkeypatch.setattr(module, "free_memory", lambda: gigabytes * 2**30)
+    with pytest.raises(InputError, match=f"{gigabytes:.1f} GB.* free") as refused:
+        sweep(folder, *overrides)
+    return float(re.search(r"needs about ([\d.]+) GB", str(refused.value))[1])
+
+
+@pytest.mark.parametrize(("model", "measured"), [("fsgnn", 2.24), ("gcn", 3.81)])
+def test_many_classes_are_counted(tmp_path, monkeypatch, model, measured):
+    words = ["dataset=sbm", "dataset.nodes=20000", "dataset.classes=5000", f"model={model}"]
+    assert measured / 2 < refusal(tmp_path, monkeypatch, 1, *words) < 2 * measured
+
+
+@pytest.mark.parametrize("threshold", ["auto", 0.5])
+def test_a_stars_pairs_are_refused_before_they_are_listed(tmp_path, monkeypatch, threshold):
+    leaves = np.arange(1, 200_001)
+    edges, x = np.stack([0 * leaves, leaves]), np.ones((200_001, 2))
+    np.savez(tmp_path / "star.npz", edge_index=edges, x=x, y=np.arange(200_001) % 2)
+    monkeypatch.setattr(solve, "expand", pytest.fail)
+    words = ["dataset=csv", f"dataset.edges={tmp_path / 'star.npz'}", "loss=transgnn"]
+    assert refusal(tmp_path, monkeypatch, 6, *words, f"dataset.threshold={threshold}") > 6

@@ -1,7 +1,10 @@
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
+import torch
 from experiment.sweeping import TINY, output_of, results, rows, start, sweep, wait_for
 
 from gnnsna.experiment.machine import core_count
@@ -73,3 +76,22 @@ def test_a_launchers_jobs_write_run_folders_only(tmp_path):
     assert sorted((s["seed"], s["model"]["hidden"]) for s in settings) == [(0, 5), (1, 5)]
     assert not list(tmp_path.rglob("*.db")) and not (tmp_path / "outputs/results.csv").exists()
     assert not list(tmp_path.glob("cache/configs/*")), "an edit to mine.yaml would be ignored"
+
+
+def test_children_do_not_run_a_script_that_has_no_main_guard(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from gnnsna.experiment.children import call_in_children\n"
+        "print(call_in_children(divmod, [(7, 2), (1, 0)]))\n"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[(3, 1), None]\n", "")
+
+
+def test_training_in_the_callers_process_gives_its_threads_back(tmp_path):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        sweep(tmp_path)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
