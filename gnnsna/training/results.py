@@ -140,9 +140,9 @@ def _kept_measures(
 
 
 def _last_lambdas(member: Member, history: History) -> dict[str, float]:
-    names = ["task", *map(logged_name, member.loss.measures)]
+    names = ["task", *member.loss.measures]
     if member.loss.learnable:
-        return {name: float(history[f"lambda/{name}"][1][-1]) for name in names}
+        return {name: float(history[f"lambda/{logged_name(name)}"][1][-1]) for name in names}
     return dict(zip(names, member.loss.weights, strict=True))
 
 

@@ -38,7 +38,12 @@ def test_a_new_run_has_the_samples_fields_and_no_pickle(tmp_path):
     folder = Store(tmp_path).folder(run.id)
     new, old = (json.loads((f / "run.json").read_text()) for f in (folder, SAMPLE.folder(ID)))
     assert new.keys() > old.keys()
-    readers = {".npy": np.load, ".safetensors": load_file, ".csv": Path.read_text}
+    readers = {
+        ".npy": np.load,
+        ".safetensors": load_file,
+        ".csv": Path.read_text,
+        ".json": Path.read_text,
+    }
     for file in set(folder.iterdir()) - {folder / "run.json"}:
         assert len(readers[file.suffix](file))  # np.load refuses pickles
 
