@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from gnnsna.datasets.structure import Scaling, is_identity
+from gnnsna.datasets.encoding import Encoding
+from gnnsna.datasets.structure import Scaling
 from gnnsna.graph import Graph
 from gnnsna.support.cache import digest
 from gnnsna.support.imports import arguments_of
@@ -24,26 +25,21 @@ class Predictor:
     """What was fitted around one run's model.
 
     Args:
+        encoding: From a graph's files to its features.
         decoder: From the model's outputs to answers.
         scaling: Of the structural features, if the model has them.
         num_features, num_outputs: The model's sizes.
-        data_width: The number of the dataset's own features, which structural ones join or replace.
-        bag_of_words, published: As the training data had them, since the model depends on both.
-        featureless: Whether the training data's features only named its nodes, as one-hot ids do.
-        knows_nodes: Whether the model was given such names, and so is of no use on another graph.
-        edges: The `edges_digest` of the training data, where `knows_nodes` or where edges were
-            held out. Only then does it matter whether another dataset is that same graph.
+        published: As the training data had it, since FSGNN follows such arcs backwards.
+        edges: The `edges_digest` of the training data, if some of its edges were held out or its
+            structural features shuffled. Only then must the same graph be recognised.
     """
 
+    encoding: Encoding
     decoder: Decoder
     scaling: Scaling | None
     num_features: int
     num_outputs: int
-    data_width: int
-    bag_of_words: bool
     published: bool
-    featureless: bool
-    knows_nodes: bool
     edges: str | None
 
     @staticmethod
@@ -52,27 +48,27 @@ class Predictor:
     ) -> "Predictor":
         """For a run of `task` with `dataset.structure=structure` and outputs [1, N, O]."""
         dataset = task.data.dataset
-        featureless = getattr(dataset, "featureless", False) or is_identity(dataset.features)
-        knows_nodes = structure == "shuffled" or (featureless and scaling is None)
-        needs_edges = knows_nodes or task.graph is not dataset.graph
+        assert dataset.encoding is not None  # loading gives every dataset one
+        needs_edges = structure == "shuffled" or task.graph is not dataset.graph
         return Predictor(
+            encoding=dataset.encoding,
             decoder=task.decoder(outputs),
             scaling=scaling,
             num_features=task.inputs.features.shape[1],
             num_outputs=task.num_outputs,
-            data_width=dataset.features.shape[1],
-            bag_of_words=dataset.bag_of_words,
             published=dataset.published,
-            featureless=featureless,
-            knows_nodes=knows_nodes,
             edges=edges_digest(dataset.clean_graph or dataset.graph) if needs_edges else None,
         )
 
     def write(self, folder: Path) -> None:
         """Write the file into a run's folder."""
         kind = type(self.decoder)
-        fields = asdict(self)
-        fields["decoder"]["_target_"] = f"{kind.__module__}.{kind.__qualname__}"
+        fields = vars(self) | {
+            "encoding": self.encoding.to_dict(),
+            "decoder": {"_target_": f"{kind.__module__}.{kind.__qualname__}"}
+            | asdict(self.decoder),
+            "scaling": self.scaling and asdict(self.scaling),
+        }
         (folder / PREDICTOR).write_text(json.dumps(fields, default=np.ndarray.tolist), "utf-8")
 
     @staticmethod
@@ -81,6 +77,7 @@ class Predictor:
         fields = json.loads((folder / PREDICTOR).read_bytes())
         decoder, scaling = fields["decoder"], fields["scaling"]
         fields["decoder"] = locate_decoder(decoder["_target_"])(**arguments_of(decoder))
+        fields["encoding"] = Encoding.from_dict(fields["encoding"])
         if scaling is not None:
             fields["scaling"] = Scaling(np.array(scaling["means"]), np.array(scaling["scales"]))
         return Predictor(**fields)

@@ -54,7 +54,8 @@ def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) 
         "restore its files, or add the right dataset=... settings, or pass "
         f"{path} itself to measure it on this data anyway"
     )
-    dataset = training_data(record, own_settings(record) if config is None else [config], remedy)
+    configs = own_settings(record) if config is None else [config]
+    _, dataset = training_data(record, configs, remedy)
     if (graph := without_held_out_edges(folder, dataset)) is not None:
         return _checked(SavedEmbeddings(replace(dataset, graph=graph), epochs, None))
     return _checked(SavedEmbeddings(dataset, epochs, record.settings["split"]))
@@ -67,10 +68,12 @@ def own_settings(record: RunRecord) -> list[dict[str, Any]]:
     return [relative] if absolute == relative else [relative, absolute]
 
 
-def training_data(record: RunRecord, configs: Sequence[Mapping[str, Any]], remedy: str) -> Dataset:
-    """The first of the datasets that `configs` name which is the one that the run was trained on.
+def training_data(
+    record: RunRecord, configs: Sequence[Mapping[str, Any]], remedy: str
+) -> tuple[Mapping[str, Any], Dataset]:
+    """The first of `configs` that names the data that the run was trained on, and that data.
 
-    The caller must trust their targets. `remedy` ends the refusal if none is.
+    The caller must trust their targets. `remedy` ends the refusal if none does.
     """
     problems = []
     for config in configs:
@@ -80,7 +83,7 @@ def training_data(record: RunRecord, configs: Sequence[Mapping[str, Any]], remed
             problems.append(str(error))
             continue
         if dataset.digest == record.data:
-            return dataset
+            return config, dataset
         problem = f"{dataset.name} is not the data that this run was trained on; {remedy}."
         problems.insert(0, problem)
     raise InputError(problems[0])

@@ -1,6 +1,6 @@
 """What `gnnsna.load` gives: one kept run, or the average of several, ready to be applied."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,8 @@ import numpy as np
 
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.errors import require
-from gnnsna.library.trained_data import dataset_from, pairs_from
+from gnnsna.library.trained_data import ReadSettings, dataset_from
+from gnnsna.library.trained_pairs import pairs_from
 from gnnsna.library.trained_run import TrainedRun
 from gnnsna.tasks.decoders import Columns, Decoder, Query
 
@@ -55,7 +56,7 @@ class Trained:
     def __init__(
         self,
         runs: Sequence[TrainedRun],
-        read_settings: Callable[[Sequence[str]], Mapping[str, Any]] | None = None,
+        read_settings: ReadSettings | None = None,
         say: Callable[[str], None] = lambda note: None,
     ) -> None:
         self.runs, self._read_settings, self._say = runs, read_settings, say
@@ -68,7 +69,7 @@ class Trained:
 
     def dataset(self, *data: Any) -> Dataset:
         """`data`, read as the training data was. Its `node_ids` [N] name the rows of results."""
-        if not data or data[0] is None:
+        if all(each is None for each in data):
             return self.runs[0].own_dataset
         dataset = dataset_from(data, self.runs[0], self._read_settings)
         for note in dataset.notes:
@@ -128,7 +129,9 @@ class Trained:
     def _answers(self, data: Sequence[Any], pairs: Any) -> Answers:
         self.decoder.check_pairs(pairs)
         dataset = self.dataset(*data)
-        rows = None if pairs is None else pairs_from(pairs, dataset)
+        rows = (
+            None if pairs is None else pairs_from(pairs, dataset, self.runs[0].settings["dataset"])
+        )
         decoders, queries, total = [run.predictor.decoder for run in self.runs], [], np.float64(0)
         for run, decoder in zip(self.runs, decoders, strict=True):
             on = run.pass_on(dataset)

@@ -100,7 +100,7 @@ class TrainedRun:
         """The data that the run was trained on, read again."""
         require_trusted(self.settings["dataset"]["_target_"], Loader, self.allowed)
         configs = [*own_settings(self.record), *self.elsewhere]
-        return training_data(self.record, configs, NOT_ITS_DATA)
+        return training_data(self.record, configs, NOT_ITS_DATA)[1]
 
     def _read_predictor(self) -> Predictor:
         def locate_decoder(target: str) -> Any:
@@ -159,9 +159,9 @@ class TrainedRun:
         """
         order, rows = self._training_order(dataset), None
         require(
-            order is not None or not self.predictor.knows_nodes,
-            "This model's features only name the nodes of its training graph, so it cannot be "
-            "applied to another; give it features, or train it with dataset.structure=true.",
+            order is not None or self.settings["dataset"]["structure"] != "shuffled",
+            "This model is a control, whose structural features were shuffled among its own nodes, "
+            "so it cannot be applied to another graph; train with dataset.structure=true.",
         )
         if order is not None and (order != np.arange(len(order))).any():
             dataset, rows = _reordered(dataset, order), np.argsort(order)
@@ -175,14 +175,13 @@ class TrainedRun:
         predictor, structure = self.predictor, self.settings["dataset"]["structure"]
         if structure == "auto":  # as it turned out in training
             structure = predictor.scaling is not None
-        dataset = replace(dataset, bag_of_words=predictor.bag_of_words)
         features, _ = model_features(
             dataset, graph, self._row_normalize, structure, predictor.scaling
         )
         require(
             features.shape[1] == predictor.num_features,
-            f"The model was trained on {predictor.data_width:,} features for each node, and "
-            f"{dataset.name} has {dataset.features.shape[1]:,}; give it the same ones.",
+            f"The model takes {predictor.num_features:,} features for each node, and "
+            f"{dataset.name} gives {features.shape[1]:,}; give it those of training.",
         )
         return features
 
@@ -224,9 +223,5 @@ class TrainedRun:
 def _reordered(dataset: Dataset, order: np.ndarray) -> Dataset:
     """Its graphs and features alone, with the nodes in that `order` [N]."""
     clean = dataset.clean_graph and dataset.clean_graph.induced(order).merged()
-    # Stand-in features go by the row, so they must stay where they are.
-    features = (
-        dataset.features if getattr(dataset, "featureless", False) else dataset.features[order]
-    )
     graph = dataset.graph.induced(order).merged()
-    return replace(dataset, graph=graph, clean_graph=clean, features=features)
+    return replace(dataset, graph=graph, clean_graph=clean, features=dataset.features[order])
