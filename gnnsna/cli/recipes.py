@@ -105,9 +105,3 @@ def _matches(when: dict[str, Any], config: DictConfig) -> bool:
         OmegaConf.select(config, f"{key}.name" if key in GROUPS else key) in as_list(wanted)
         for key, wanted in when.items()
     )
-
-
-def experiment_sweeps(name: str) -> list[list[str]]:
-    from gnnsna.cli.experiments import experiment_sweeps
-
-    return experiment_sweeps(name)

@@ -23,9 +23,11 @@ def _prepare(store: Store) -> str:
     """Bring MLflow up to date and save the table to open on. Returns the experiment's id."""
     sync = Sync(store, say)
     sync()
-    names = [sync.catalogue.label(run_id).name for run_id in sync.catalogue.known]
+    shown = sync.catalogue.known.keys() - sync.catalogue.superseded
+    longest = max((len(sync.catalogue.label(run_id).name) for run_id in shown), default=60)
+    records = (record for record in store.records(lambda _: None) if record.id in shown)
     with writing(store):
-        save_view(sync.experiment, store.records(lambda _: None), max(map(len, names), default=60))
+        save_view(sync.experiment, records, longest)
     return sync.experiment.id
 
 

@@ -30,10 +30,6 @@ from gnnsna.tracking.journal import JOURNALS, Journal
 from gnnsna.tracking.points import is_part_of, metrics_of, without
 from gnnsna.training.history import History
 
-from gnnsna.tracking.active import log_to_active_run  # noqa: F401  # isort: skip
-from gnnsna.tracking.connection import TrackingError  # noqa: F401  # isort: skip
-from gnnsna.tracking.trials import log_trial  # noqa: F401  # isort: skip
-
 FIGURE = "curves.png"
 
 
