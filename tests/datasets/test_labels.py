@@ -92,6 +92,8 @@ def test_an_unusable_label_stops_only_the_tasks_that_need_it(label, words, ring,
         (["a", "b", "UNKNOWN"], {"unlabelled": ["unknown"]}, ("a", "b")),
         (["Paris", "PARIS", "Zoe\u0308", "Zo\u00eb"], {}, ("Paris", "Zo\u00eb")),
         (["007", "7", "7.0"], {}, ("007", "7")),
+        (["1", "1.000", "2"], {}, ("1", "1.000", "2")),
+        (["1.000", "2.000", "9.000"], {"unlabelled": [9]}, ("1", "2")),
         (range(30, 60), {"categorical": ["label"]}, tuple(map(str, range(30, 60)))),
     ],
 )

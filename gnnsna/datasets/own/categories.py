@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from gnnsna.datasets.own.table import matches
 
-# A code such as 007 is not 7, and a float cannot tell longer numbers apart.
-NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]*)?([eE][-+][0-9]+)?")
+# Not a code such as 007, nor 1.000, which may be a thousand, nor more digits than a float holds.
+NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(?!\.000$)(\.[0-9]*)?([eE][-+][0-9]+)?")
 
 
 def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -29,10 +29,13 @@ def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
 
 
 def meaning(text: str) -> float | str:
-    """Equal for texts that differ only in case, Unicode form or spacing, and for 9 and 9.0."""
+    """Equal for texts that differ only in case, Unicode form, spacing or a final period.
+
+    9 and 9.0 are equal too.
+    """
     if NUMBER.fullmatch(text):
         return float(text)
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
 
 
 def respelled(name: str, cells: pa.Array, notes: list[str]) -> pa.Array:
@@ -51,17 +54,6 @@ def respelled(name: str, cells: pa.Array, notes: list[str]) -> pa.Array:
     more = f" (and {others:,} more)" if others else ""
     notes.append(f"{name}: {old[:60]!r} is read as {new[:60]!r}{more}")
     return pa.array(merged, cells.type).take(encoded.indices)
-
-
-def note_lookalikes(name: str, values: pa.Array, notes: list[str]) -> None:
-    """Note distinct `values` that differ only in case, Unicode form or a final period."""
-    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
-    first = first_places(plain)
-    (later,) = np.nonzero(first != np.arange(len(values)))
-    if len(later):
-        one, other = (values[index].as_py()[:60] for index in (first[later[0]], later[0]))
-        more = f" (and {len(later) - 1:,} more)" if len(later) > 1 else ""
-        notes.append(f"{name}: {one!r} and {other!r}{more} look alike, but count as different")
 
 
 def first_places(values: pa.Array) -> np.ndarray:

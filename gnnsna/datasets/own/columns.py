@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from gnnsna.datasets.encoding import Categories, Encoding
 from gnnsna.datasets.limits import require_within_limit
-from gnnsna.datasets.own.categories import encode, meaning, note_lookalikes, respelled
+from gnnsna.datasets.own.categories import encode, meaning, respelled
 from gnnsna.datasets.own.features import RawFeatures
 from gnnsna.datasets.own.numbers import is_numeric, numbers
 from gnnsna.datasets.own.table import FileTable, listed, matches
@@ -45,7 +45,6 @@ def read_columns(
             constant.append(name)
         else:
             raw.categorical[name] = levels.to_pylist(), codes
-            note_lookalikes(name, levels, notes)
     if constant:
         notes.append(f"not used, being the same for all nodes: {listed(constant)}")
     if names_of_nodes:

@@ -111,7 +111,7 @@ def as_konect(table: FileTable, text: str) -> FileTable:
 def neo4j_names(text: str) -> list[str]:
     """The names in the first line of `text` that mark it as a Neo4j header."""
     line = text[:100_000].partition("\n")[0]
-    return re.findall(r"\w*:(?:START_|END_)?ID\b(?:\(\w*\))?", line)
+    return re.findall(r"\w*:(?:START_|END_)?ID\b(?:\(\w*\))?|\b_start\b|\b_end\b", line)
 
 
 def as_neo4j(table: FileTable) -> FileTable:

@@ -38,7 +38,9 @@ def _is_matrix(table: FileTable) -> bool:
         return False
     is_zero = np.stack([matches(cells, r"|0([.,]0*)?(e\+0+)?") for cells in sample], axis=1)
     extra_rows = len(table) - width  # pandas may have numbered the columns in one
-    if extra_rows in (0, 1) and (width > 4 or is_zero[extra_rows:].diagonal().all()):
+    if width > 4 and abs(extra_rows) <= 1:  # ... or the rows in a column
+        return True
+    if extra_rows in (0, 1) and is_zero[extra_rows:].diagonal().all():
         return True
     # As an edge list, it would be full of loops on node 0.
     return len(table) > 3 and bool(is_zero[:, :2].all(1).mean() > 0.2)

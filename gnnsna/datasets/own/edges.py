@@ -55,7 +55,7 @@ def read_edges(
         arcs, ids = arcs_among(apart, ends, nodes, key)
     if edges.has_header:
         doubts.refuse_repeated_header(edges, ends, arcs)
-    elif options.edge_header is None:
+    elif options.edge_header is None and (arcs[:, 1:] >= 0).any():  # else the ids are at fault
         doubts.check_first_edge(edges, arcs, nodes is not None, remarks)
     graph = Graph(len(ids), arcs, _read_weights(edges, weight, options.decimal) if weight else None)
 
@@ -132,8 +132,7 @@ def _with_kinds_apart(
     if not doubts.share_ids(*cells):
         return edges
     notes.append(f"bipartite: the two kinds' ids start with {SIDES[0]}: and {SIDES[1]}:")
-    prefixed = dict(zip(ends, map(with_prefix, SIDES, cells), strict=True))
-    return replace(edges, columns=[prefixed.get(name, edges[name]) for name in edges.names])
+    return edges.with_columns(dict(zip(ends, map(with_prefix, SIDES, cells), strict=True)))
 
 
 def _merged(graph: Graph, directed: bool, repeats: str) -> Graph:

@@ -17,7 +17,7 @@ from gnnsna.datasets.own.binary import format_suffix, read_numpy, read_text
 from gnnsna.datasets.own.categories import encode
 from gnnsna.datasets.own.declared import MATRIX_MARKET, read_matrix_market
 from gnnsna.datasets.own.features import FeatureMatrix, checked_matrix
-from gnnsna.datasets.own.ids import IDS, as_integers, id_cells, places_among
+from gnnsna.datasets.own.ids import IDS, NO_NUMBER, as_integers, id_cells, places_among
 from gnnsna.datasets.own.numbers import numbers
 from gnnsna.datasets.own.options import Options
 from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable, listed, matches
@@ -120,7 +120,10 @@ def _from_json(
         if kinds == {list} and _are_vectors(path, lists, items):
             values = np.array(items.cast(pa.float64()).fill_null(np.nan))
             items = pa.array(np.tile(np.arange(len(lists[0])), len(lists)))
-        require(not items.null_count and not pa.types.is_boolean(items.type), f"{path}: {form}.")
+        require(
+            not items.null_count and not pa.types.is_boolean(items.type),
+            f"{path} has null, true or false in place of a feature; {form}.",
+        )
         features = pc.utf8_trim_whitespace(items.cast(pa.large_string()))
         keys = pc.utf8_trim_whitespace(pa.array(list(listing), pa.large_string()))
     except InputError:
@@ -136,6 +139,7 @@ def _are_vectors(path: Path, lists: list[Any], items: pa.Array) -> bool:
     if not (pa.types.is_floating(items.type) or pa.types.is_integer(items.type)):
         return False
     known = np.asarray(items.drop_null())
+    known = known[np.isfinite(known)]
     has_one_length = len(set(map(len, lists))) == 1
     if (known < 0).any() or (known != np.floor(known)).any():
         require(
@@ -161,7 +165,7 @@ def _from_long_table(
     found = [table.find("feature_file", None, usual) for usual in (IDS, FEATURES, VALUES)]
     others = table.without(filter(None, found)).names
     key, feature, value = (name or (others.pop(0) if others else None) for name in found)
-    if others or not len(table) or key is None or feature is None:
+    if (others and not all(found)) or not len(table) or key is None or feature is None:
         raise InputError(
             f"{table.path} must have rows of id, feature and value, and has the columns "
             f"{listed(table.names)}; give a column for each feature as dataset.nodes."
@@ -204,8 +208,14 @@ def _from_entries(
     encoded = features.dictionary_encode()
     codes, names = encode(as_integers(encoded.dictionary))
     require(len(names) and codes.min() >= 0, f"{path} lists no features, or one without a name.")
-    is_numbered = matches(names, FEATURE_NUMBER).all()
-    if is_numbered:
+    is_number = matches(names, FEATURE_NUMBER)
+    if (
+        is_number.any()
+        and (strays := names.filter(~is_number))
+        and matches(strays, NO_NUMBER).all()
+    ):
+        raise InputError(f"{path} has {listed(strays)} among its features' numbers; delete it.")
+    if is_numbered := is_number.all():
         codes = np.asarray(names.cast(pa.int64()))[codes]
     width, kept = int(codes.max()) + 1, rows >= 0
     places = (rows * width + codes[np.asarray(encoded.indices)])[kept]

@@ -7,13 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.limits import require_within_limit
-from gnnsna.datasets.own.categories import encode, first_places, note_lookalikes
+from gnnsna.datasets.own.categories import encode, first_places
+from gnnsna.datasets.own.numbers import MISSING
 from gnnsna.datasets.own.table import FileTable, listed, matches, name_key
-from gnnsna.errors import InputError, require
+from gnnsna.errors import require
 
 IDS = ("id", "node_id", "node", "vertex", "name")
 SIDES = ("source", "target")  # in a bipartite graph, what sets the two kinds' ids apart
 FLOAT_FORM = r"-?\d+(\.\d*(e\+?\d+)?|e\+\d+)"
+ROUNDED = r"(?-i:\d\.\d{1,5}E\+\d\d)"  # what a spreadsheet makes of a long number
+NO_NUMBER = rf"{MISSING}|-?inf|#.*[!?]"
 SAMPLE_EDGES = 1000
 
 
@@ -40,38 +43,72 @@ def as_integers(cells: pa.Array) -> pa.Array:
     return pc.if_else(is_whole, plain, cells)
 
 
+def _plain(cells: pa.Array) -> pa.Array:
+    """Equal for ids that only a program tells apart: 3 and 3.0, or the two Unicode forms of é."""
+    return pc.utf8_normalize(as_integers(cells), "NFD")
+
+
 def places_among(cells: pa.Array, ids: pa.Array) -> np.ndarray:
     """Each cell's place among the distinct `ids`, or -1. 3.0 is 3, unless both are ids."""
     places = np.array(pc.index_in(cells, ids).fill_null(-1), np.int64)
-    if (missing := places < 0).any() and len((plain := as_integers(ids)).unique()) == len(ids):
-        places[missing] = pc.index_in(as_integers(cells.filter(missing)), plain).fill_null(-1)
+    if (missing := places < 0).any() and len((plain := _plain(ids)).unique()) == len(ids):
+        places[missing] = pc.index_in(_plain(cells.filter(missing)), plain).fill_null(-1)
     return places
 
 
 def arcs_alone(edges: FileTable, ends: list[str], notes: list[str]) -> tuple[np.ndarray, pa.Array]:
     """Arcs [2, E] between the columns `ends`, and their nodes' sorted ids [N]."""
     codes, ids = encode(pa.concat_arrays([id_cells(edges, name) for name in ends]))
-    if (is_rounded := matches(ids, r"(?-i:\d\.\d{1,5}E\+\d\d)")).any():
-        raise InputError(
-            f"{edges.path} has the id {ids[int(is_rounded.argmax())].as_py()}, which a spreadsheet "
-            "has rounded; export the ids as text, or list the nodes in dataset.nodes."
-        )
-    plain = as_integers(ids)
-    first = first_places(plain)
-    if (is_twin := first != np.arange(len(ids))).any():
-        one, other = (ids[int(i)].as_py() for i in (first[is_twin.argmax()], is_twin.argmax()))
+    if matches(ids, r"-?\d+").all():
+        return codes.reshape(2, -1), ids
+    plain = _plain(ids)
+    is_integer = matches(plain, r"-?\d+")
+    _check_strays(edges, ends, codes.reshape(2, -1), ids, is_integer, notes)
+    if twins := _first_twins(ids, plain):
         require(
-            matches(plain, r"-?\d+").all(),
-            f"{edges.path} has the ids {one} and {other}; if they are one node, spell them alike, "
-            "and if not, list the nodes in dataset.nodes.",
+            is_integer.all(),
+            f"{edges.path} has the ids {twins}; if they are one node, spell them alike, and if "
+            "not, list the nodes in dataset.nodes.",
         )
-        notes.append(
-            f"ids: {one} and {other} are one node, as are {is_twin.sum() - 1:,} more pairs"
-        )
+        notes.append(f"ids: {twins} are one node")
         merged, ids = encode(plain)
         codes = merged[codes]
-    note_lookalikes("ids", ids, notes)
+    elif twins := _first_twins(
+        ids, pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(ids, "NFKC")), ".")
+    ):
+        notes.append(f"ids: {twins} look alike, but count as different")
     return codes.reshape(2, -1), ids
+
+
+def _first_twins(ids: pa.Array, keys: pa.Array) -> str:
+    """For a message: the first two ids with equal keys, and how many more there are."""
+    first = first_places(keys)
+    (later,) = np.nonzero(first != np.arange(len(ids)))
+    if not len(later):
+        return ""
+    one, other = (ids[index].as_py()[:60] for index in (first[later[0]], later[0]))
+    more = f" (and {len(later) - 1:,} more pairs)" if len(later) > 1 else ""
+    return f"{one!a} and {other!a}{more}"
+
+
+def _check_strays(
+    edges: FileTable,
+    ends: list[str],
+    arcs: np.ndarray,
+    ids: pa.Array,
+    is_integer: np.ndarray,
+    notes: list[str],
+) -> None:
+    """Without a list of nodes, damage to a number would pass for another node."""
+    is_damaged = matches(ids, ROUNDED)
+    if is_integer.mean() > 0.9 and not is_integer.all():
+        notes.append(f"ids: most are whole numbers, but not {listed(ids.filter(~is_integer)[:3])}")
+        is_damaged = is_damaged | matches(ids, NO_NUMBER)
+        if edges.has_header and not is_integer[arcs[:, 0]].any():
+            is_damaged[arcs[:, 0]] = ~np.isin(arcs[:, 0], arcs[:, 1:])  # a second row of names
+    problem = "does not look like an id; mend it or, if it is one, list the nodes in dataset.nodes"
+    for name, nodes in zip(ends, arcs, strict=True):
+        edges.refuse(is_damaged[nodes], name, problem)
 
 
 def find_id_column(nodes: FileTable, given: object, edges: FileTable, ends: list[str]) -> str:

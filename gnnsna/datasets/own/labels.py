@@ -8,8 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.dataset import UNLABELLED
-from gnnsna.datasets.own.categories import encode, meaning, note_lookalikes, respelled
-from gnnsna.datasets.own.numbers import MAYBE_THOUSANDS, MISSING, NUMBER_LIKE, PLAIN, numbers
+from gnnsna.datasets.own.categories import encode, meaning, respelled
+from gnnsna.datasets.own.numbers import (
+    AMBIGUOUS,
+    MAYBE_THOUSANDS,
+    MISSING,
+    NUMBER_LIKE,
+    PLAIN,
+    numbers,
+)
 from gnnsna.datasets.own.table import FileTable, listed, matches
 from gnnsna.datasets.own.targets import Targets, judged, no_targets, several_targets
 from gnnsna.errors import InputError
@@ -31,7 +38,7 @@ def read_targets(
     what = f"The label {listed(names)} of {table.path}"
     values, why_no_values = None, ""
     try:
-        values = np.stack([_numbers(column, decimal) for column in columns], axis=1)
+        values = np.stack([_numbers(column, table, decimal) for column in columns], axis=1)
     except InputError as error:
         why_no_values = str(error)
 
@@ -53,8 +60,8 @@ def _without_marks(table: FileTable, name: str, unlabelled: Collection[str]) -> 
     """The column alone, with "" for each mark of an unknown label, however it is spelled."""
     cells = table.text(name)
     if unlabelled:
-        marks = set(map(meaning, unlabelled))
-        found = [text for text in cells.unique().to_pylist() if meaning(text) in marks]
+        marks = set(map(_mark, unlabelled))
+        found = [text for text in cells.unique().to_pylist() if _mark(text) in marks]
         cells = pc.if_else(pc.is_in(cells, pa.array(found, cells.type)), "", cells)
     # Among numbers, NA is no value. Among words, it may be North America.
     missing = matches(cells, MISSING)
@@ -64,17 +71,24 @@ def _without_marks(table: FileTable, name: str, unlabelled: Collection[str]) -> 
     return replace(table, names=[name], columns=[cells])
 
 
+def _mark(text: str) -> float | str:
+    return meaning(text.removesuffix(".000"))
+
+
 def _is_mostly_numbers(column: FileTable) -> bool:
     (cells,) = column.columns
     return bool(2 * matches(cells, NUMBER_LIKE).sum() > (~matches(cells, "")).sum())
 
 
-def _numbers(column: FileTable, decimal: str | None) -> np.ndarray:
-    """[N], with 1 for true, 0 for false and NaN for unknown."""
+def _numbers(column: FileTable, table: FileTable, decimal: str | None) -> np.ndarray:
+    """[N], with 1 for true, 0 for false and NaN for unknown. `table` may show the decimal mark."""
     (name,), (cells,) = column.names, column.columns
     cells = pc.if_else(matches(cells, TRUE), "1", pc.if_else(matches(cells, FALSE), "0", cells))
+    if decimal is None and (is_round := matches(cells, r"[-−]?[1-9]\d{0,2}\.000")).any():
+        has_twin = np.asarray(pc.is_in(pc.utf8_slice_codeunits(cells, 0, -4), cells))
+        column.refuse(is_round & has_twin, name, AMBIGUOUS)  # 1.000 beside 1
     remedy = "mend it or put it in dataset.unlabelled; for classes, use task=node"
-    values = numbers(replace(column, columns=[cells]), name, decimal, remedy)
+    values = numbers(table.with_columns({name: cells}), name, decimal, remedy)
     column.refuse(np.isinf(values), name, "is infinite; mend it or put it in dataset.unlabelled")
     return values + 0.0  # -0.0 becomes 0.0
 
@@ -127,4 +141,3 @@ def _note(name: str, targets: Targets, notes: list[str]) -> None:
     values = pa.array(classes, pa.large_string())
     for value in values.filter(matches(values, MISSING + "|-1|unknown")).to_pylist():
         notes.append(f"{value!r} is a class; if it means unknown, put it in dataset.unlabelled")
-    note_lookalikes(name, values, notes)

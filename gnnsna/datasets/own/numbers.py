@@ -13,6 +13,7 @@ PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
 # What a person would call a number, even with a unit, a currency or brackets.
 NUMBER_LIKE = PLAIN + r"|[-+−($€£]*\p{Nd}[\p{Nd}.,'\pZ]*(e[-+]?\d+|[-%)$€£]|\pZ\PZ{1,5})?"
 MAYBE_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
+AMBIGUOUS = "may have decimals or thousands; set dataset.decimal to point or comma"
 
 # Remembered, so that a wide table is not searched again for each column.
 _DECIMAL_COMMAS: WeakKeyDictionary[FileTable, bool] = WeakKeyDictionary()
@@ -76,9 +77,7 @@ def _decimal_mark(table: FileTable, name: str) -> str:
         return "."
     mark = "," if pc.any(pc.match_substring(table[name], ",")).as_py() else "."
     if (mark == ",") != _has_decimal_commas(table):
-        table.refuse(
-            doubtful, name, "may have decimals or thousands; set dataset.decimal to point or comma"
-        )
+        table.refuse(doubtful, name, AMBIGUOUS)
     return mark
 
 

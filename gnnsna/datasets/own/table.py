@@ -108,6 +108,10 @@ class FileTable:
         """The columns with exactly these names."""
         return replace(self, names=names, columns=[self[name] for name in names])
 
+    def with_columns(self, changed: Mapping[str, pa.Array]) -> "FileTable":
+        """With other cells in some of its columns."""
+        return replace(self, columns=[changed.get(name, self[name]) for name in self.names])
+
     def renamed(self, names: list[str]) -> "FileTable":
         """With these names as its header. A setting may still use the former ones."""
         aliases = self.aliases | dict(zip(self.names, names, strict=True))

@@ -90,8 +90,9 @@ def _separator(lines: list[str], keys: set[str]) -> str:
 
     best = max(SEPARATORS, key=fit)
     is_named, agreeing = fit(best)
-    if best == "\t" and agreeing < fit(" ")[1] == len(lines):
-        return " "  # some lines have tabs, and others spaces
+    is_mixed = agreeing < len(lines) or all(map(NUMBER.fullmatch, " ".join(lines).split()))
+    if best == "\t" and is_mixed and fit(" ")[1] == len(lines):
+        return " "  # tabs and spaces both separate
     return best if is_named or 2 * agreeing >= len(lines) or not fit(" ")[1] else " "
 
 
@@ -128,8 +129,8 @@ def _layout(rows: Rows, keys: set[str], text: str) -> tuple[int, bool | None]:
 def _is_header(table: list[list[str]], keys: set[str]) -> bool | None:
     """Rule 4. None where the first row could be either."""
     first, *others = table
-    if first == ["", *map(str, range(len(first) - 1))]:
-        return True  # pandas' numbers for unnamed columns, beside its row numbers
+    if not first[0] and all(first[1:]) and len({cells[0] for cells in table}) == len(table):
+        return True  # as pandas writes it, with no name above the rows' names
     if any(cell in cells for cell in first[:2] for cells in others if cell):
         return False
     if _count_known(first, keys) and not NUMBER.fullmatch(first[0]):
