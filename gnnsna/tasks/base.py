@@ -1,6 +1,7 @@
 """What the training loop asks of a task."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gnnsna.datasets.collection import GraphCollection
 from gnnsna.datasets.dataset import Dataset, Features
 from gnnsna.errors import InputError
 from gnnsna.graph import Graph
+from gnnsna.models.base import Init, Model
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
+from gnnsna.models.many_graphs import ManyGraphs
 from gnnsna.scores.base import Predicts, Score
 from gnnsna.tasks.batch import Batch
 from gnnsna.tasks.decoders import Decoder
@@ -21,13 +25,24 @@ from gnnsna.tasks.decoders import Decoder
 
 @dataclass(frozen=True)
 class TaskData:
-    """What a task is made from. `features_for` gives the model's features [N, F] on a graph."""
+    """What a task is made from.
+
+    `features_for(graph)` gives the model's features [N, F] on a graph. A task that has `scaled_on`
+    gives those nodes as a second argument.
+    """
 
     dataset: Dataset
     split: int
     device: torch.device
-    features_for: Callable[[Graph], Features]
+    features_for: Callable[..., Features]
     follows_papers: bool = False  # True on the two papers' datasets
+
+
+def inputs_of(dataset: Dataset, graph: Graph, features: Features, device: torch.device) -> Inputs:
+    """What a model is given of `dataset`: this graph on its nodes, and these features [N, F]."""
+    if isinstance(dataset, GraphCollection):
+        return ManyGraphs(graph, features, device, starts=dataset.starts)
+    return Inputs(graph, features, device, dataset.published)
 
 
 class Task:
@@ -43,6 +58,7 @@ class Task:
     outputs_are_predictions = True  # False: the model's outputs are embeddings, read out later
     test_graph: Graph | None = None  # where the test differs from training
     train_labels: np.ndarray | None = None  # classes [N], with -1 off the training nodes
+    scaled_on: np.ndarray | None = None  # of many graphs, the nodes that fit the features' scaling
 
     def __init__(self, data: TaskData, graph: Graph) -> None:
         """`graph` is all that training may see: the model, G^e and G' come from it."""
@@ -60,6 +76,16 @@ class Task:
             "task=node, or leave it out."
         )
 
+    @classmethod
+    def model_from(
+        cls, build: Callable[[Init], Model], init: Init, config: Mapping[str, Any]
+    ) -> Model:
+        """The model that this task trains, from its `config` and no data.
+
+        `build` makes the one that the user named. A task may put a readout with weights around it.
+        """
+        return build(init)
+
     @property
     def default_score(self) -> Score:
         """What `train.score=auto` means."""
@@ -68,17 +94,28 @@ class Task:
     @cached_property
     def inputs(self) -> Inputs:
         """The training graph with its features, on the device."""
-        features = self.data.features_for(self.graph)
-        return Inputs(self.graph, features, self.data.device, self.data.dataset.published)
+        data, nodes = self.data, [] if self.scaled_on is None else [self.scaled_on]
+        features = data.features_for(self.graph, *nodes)
+        return inputs_of(data.dataset, self.graph, features, data.device)
 
     @cached_property
     def everyone(self) -> Batch:
         """A batch with a row for each node, in the dataset's order, and no targets."""
         return Batch(self.inputs, np.arange(self.graph.num_nodes), 0)
 
-    def training_batches(self, epoch: int) -> Iterable[Batch]:
-        """A batch for each step of an epoch. In full-batch training it is the same one."""
-        return [self.batch("train")]
+    def training_batches(self, rng: DropoutRng, size: int | None) -> Iterable[Batch]:
+        """A batch for each step of the epoch that `rng` names, with up to `size` targets.
+
+        In full-batch training it is always the same one. Mini-batches are shuffled, and of equal
+        sizes to within one, since a small last one would unsettle batch norm.
+        """
+        whole = self.batch("train")
+        if size is None or whole.num_targets <= size:
+            return [whole]
+        (seed,) = rng.keys("order")
+        order = np.random.default_rng(seed).permutation(whole.num_targets)
+        steps = np.array_split(order, math.ceil(len(order) / size))
+        return (whole.subset(np.sort(rows)) for rows in steps)
 
     def batch(self, part: str) -> Batch:
         """All of a part's targets as one batch, which is made once."""

@@ -12,6 +12,7 @@ from gnnsna.graph import Graph
 from gnnsna.models.base import Model
 from gnnsna.models.inputs import Inputs
 from gnnsna.sparse.receptive import first_then_rest, places
+from gnnsna.support.transfer import send
 
 
 @dataclass(eq=False)
@@ -28,6 +29,8 @@ class Batch:
     num_targets: int
     targets: Tensor | None = None  # what the task's loss compares with, on the model's device
     truth: np.ndarray | None = None  # what scores compare with; None if they cannot each epoch
+    # `inputs` on the latest other graph. Batches that are made from this one share it.
+    _other_inputs: dict[Graph, Inputs] = field(default_factory=dict, repr=False)
     _prepared: Any = field(default=None, init=False, repr=False)
     _on_other_graphs: dict[Graph, "Batch"] = field(default_factory=dict, init=False, repr=False)
 
@@ -55,6 +58,29 @@ class Batch:
         """The row [n] of each of these nodes, or -1."""
         return places(self.node_ids, self.graph.num_nodes)[nodes].astype(np.int64)
 
+    @property
+    def target_nodes(self) -> np.ndarray:
+        """The nodes that the targets are read from."""
+        return self.node_ids[: self.num_targets]
+
+    def logit_rows(self, other: "Batch") -> np.ndarray:
+        """Where the targets of `other` are among this batch's logits, [other.num_targets]."""
+        return self.rows_of(other.target_nodes)
+
+    def nodes_for(self, rows: np.ndarray) -> np.ndarray:
+        """`target_nodes` for only the targets with these numbers."""
+        return self.node_ids[rows]
+
+    def subset(self, rows: np.ndarray) -> "Batch":
+        """A mini-batch of the targets with these numbers."""
+        return replace(
+            self,
+            node_ids=self.nodes_for(rows),
+            num_targets=len(rows),
+            targets=None if self.targets is None else self.targets[send(rows, self.targets.device)],
+            truth=None if self.truth is None else self.truth[rows],
+        )
+
     def prepared(self, model: Model) -> Any:
         """`model.prepare` for these rows. A batch only ever meets models of one architecture."""
         if self._prepared is None:
@@ -76,5 +102,8 @@ class Batch:
             return self
         if graph not in self._on_other_graphs:
             # Only the latest, or a term that draws a graph at each step would fill the memory.
-            self._on_other_graphs = {graph: replace(self, inputs=replace(self.inputs, graph=graph))}
+            inputs = self._other_inputs.pop(graph, None) or replace(self.inputs, graph=graph)
+            self._other_inputs.clear()
+            self._other_inputs[graph] = inputs
+            self._on_other_graphs = {graph: replace(self, inputs=inputs)}
         return self._on_other_graphs[graph]

@@ -20,10 +20,10 @@ class Evaluation:
 
     def __init__(self, task: Task, scopes: Mapping[str, np.ndarray], leading: Batch) -> None:
         self.task, self.validation = task, task.batch("val")
-        validated = self.validation.node_ids[: self.validation.num_targets]
+        validated = self.validation.target_nodes
         self.batch = leading.with_nodes(np.concatenate([validated, *scopes.values()]))
         self.rows = {name: self.batch.rows_of(nodes) for name, nodes in scopes.items()}
-        self._validated_rows = send(self.batch.rows_of(validated), task.data.device)
+        self._validated_rows = send(self.batch.logit_rows(self.validation), task.data.device)
 
     @torch.no_grad()
     def __call__(self, model: Model) -> Output:

@@ -20,6 +20,7 @@ from gnnsna.training.objective import GroupObjective
 from gnnsna.training.optimizer import lr_factor, optimizer_for
 from gnnsna.training.selection import Selection, StateDict
 from gnnsna.training.setup import Setup
+from gnnsna.training.tally import Tally
 
 Pending = Callable[[], Row]  # waits for metrics [T] that a GPU or another thread is computing
 
@@ -29,7 +30,7 @@ class TrainedEpoch:
     """An epoch whose steps are taken, and whose metrics may still be on their way."""
 
     number: int
-    steps: list[tuple[int, Pending]]  # each step's number of targets, and its metrics
+    training: Pending
     validation: Pending
     measures: Pending
     snapshot: Callable[[int], StateDict]  # one trajectory's parameters after this epoch
@@ -92,26 +93,26 @@ class Training:
         """On a GPU this only queues work."""
         self.epoch += 1
         previous = self.latest.embeddings if self.latest and self.measuring.has_optional else None
-        steps = [
-            (batch.num_targets, self._step(batch, DropoutRng(self.seeds, self.epoch, step=number)))
-            for number, batch in enumerate(self.task.training_batches(self.epoch))
-        ]
+        training, validation = Tally("train", self.setup.scoring), Tally("val", self.setup.scoring)
+        for batch, rng in self.setup.batching.steps(DropoutRng(self.seeds, self.epoch)):
+            self._step(batch, rng, training)
         self.latest = output = self.evaluation(self.model)
         loss, readout = self.evaluation.validate(output)
+        validation.add({"loss": loss}, readout, self.task.batch("val"))
         rows, state = self.evaluation.rows, None
         if self.runs_ahead:
             state = {name: value.clone() for name, value in self.model.state_dict().items()}
         keeps = self.embeddings is not None
         return TrainedEpoch(
             number=self.epoch,
-            steps=steps,
-            validation=self._pending("val", {"loss": loss}, readout, self.task.batch("val")),
+            training=training,
+            validation=validation,
             measures=self.measuring.start(self.epoch, output.embeddings, rows, previous),
             snapshot=partial(self.model.snapshot, state=state),
             embeddings=fetch(output.embeddings[:, rows["graph"]]) if keeps else None,
         )
 
-    def _step(self, batch: Batch, rng: DropoutRng) -> Pending:
+    def _step(self, batch: Batch, rng: DropoutRng, tally: Tally) -> None:
         """One update. The objectives are summed, so that each trajectory gets its own gradient."""
         reuses = self.model.reuses_evaluation and batch is self.task.batch("train")
         earlier, self.latest = self.latest if reuses else None, None
@@ -121,9 +122,8 @@ class Training:
         readout = self._readout(output, batch)
         step = Step(self.model, batch, rng, output, self._task_loss, self.setup.second_graph)
         objective, metrics = self.objective.for_step(step, self.task.loss(readout, batch, rng))
-        pending = self._pending("train", metrics, readout, batch)
+        tally.add(metrics, readout, batch)
         self.optimizer.step(objective.sum(), lr_factor(self.setup.train, self.epoch))
-        return pending
 
     def _readout(self, output: Output, batch: Batch) -> Tensor:
         return self.task.readout(output.logits[:, : batch.num_targets], batch)
@@ -131,23 +131,8 @@ class Training:
     def _task_loss(self, output: Output, batch: Batch, rng: DropoutRng) -> Tensor:
         return self.task.loss(self._readout(output, batch), batch, rng)
 
-    def _pending(
-        self, part: str, metrics: dict[str, Tensor], readout: Tensor, batch: Batch
-    ) -> Pending:
-        """Starts copying a pass's metrics [T] and readout to the host, where it is scored."""
-        names, values, truth = list(metrics), fetch(torch.stack([*metrics.values()])), batch.truth
-        readouts = None if truth is None else fetch(readout)
-
-        def wait() -> Row:
-            row = dict(zip(names, values().astype(np.float64), strict=True))
-            if readouts is not None and truth is not None:
-                row |= self.setup.scoring.of_epoch(readouts(), truth)
-            return {f"{part}/{name}": value for name, value in row.items()}
-
-        return wait
-
     def _conclude(self, epoch: TrainedEpoch) -> None:
-        row = _mean_over_steps(epoch.steps) | epoch.validation() | epoch.measures()
+        row = epoch.training() | epoch.validation() | epoch.measures()
         row = {name: values[self.trajectory_of] for name, values in row.items()}
         row |= self.objective.conclude(row)
         finite = np.isfinite(row.pop("train/total") + row["val/loss"])
@@ -155,11 +140,3 @@ class Training:
         self.log.add(epoch.number, row)
         if self.embeddings is not None and epoch.embeddings:
             self.embeddings.append(epoch.embeddings().copy())  # pinned memory is scarce
-
-
-def _mean_over_steps(steps: list[tuple[int, Pending]]) -> Row:
-    """Each step counts by its number of targets."""
-    sizes, rows = [size for size, _ in steps], [wait() for _, wait in steps]
-    if len(rows) == 1:
-        return rows[0]
-    return {name: np.average([row[name] for row in rows], 0, sizes) for name in rows[0]}

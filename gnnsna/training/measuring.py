@@ -1,13 +1,12 @@
 """An epoch's measures on every scope, on spare cores while the next epoch trains."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from torch import Tensor
 
-from gnnsna.measures.scope import Scope
 from gnnsna.settings import MEASURES
 from gnnsna.support.randomness import derive_seed
 from gnnsna.support.seeding import seeded
@@ -50,7 +49,7 @@ class Measuring:
         self.has_optional = bool(names - {*MEASURES, "clipped"})
         edges = sum(scope.num_edges for scope in self.scopes.values())
         worthwhile = setup.device.type != "cpu" or (cores > 1 and edges >= OVERLAP_EDGES)
-        self.overlaps = worthwhile and not self.has_optional
+        self.overlaps = worthwhile and setup.scopes.use_threads and not self.has_optional
         self.pool = ThreadPoolExecutor(cores)  # it starts no thread until it has work
         for name in setup.measures.scopes if self.overlaps else ():
             self.pool.submit(self.scopes[name].jaccard_floor)  # while the batches are prepared
@@ -71,7 +70,7 @@ class Measuring:
         if self.has_optional:
             mapper = partial(self._map_seeded, derive_seed(self.setup.measures.seed, epoch))
         jobs = {name: (self.scopes[name], tuple(each)) for name, each in schedule.items()}
-        started: dict[tuple[Scope, tuple[str, ...]], Callable[[], Row]] = {}
+        started: dict[Hashable, Callable[[], Row]] = {}
         # The largest first, so that the others fill in beside it.
         for name in sorted(jobs, key=lambda name: -self.scopes[name].num_edges):
             scope, measures = job = jobs[name]

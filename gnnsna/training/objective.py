@@ -10,7 +10,6 @@ from gnnsna.errors import require
 from gnnsna.losses.build import build_terms
 from gnnsna.losses.step import Step
 from gnnsna.losses.weights import LEARNING_RATE, SimplexWeights, combine
-from gnnsna.scores.base import Predicts
 from gnnsna.settings import logged_name, measure_of
 from gnnsna.support.transfer import send
 from gnnsna.training.history import Row
@@ -58,14 +57,8 @@ class GroupObjective:
 
     def _differentiable_measures(self, step: Step) -> Tensor:
         """[T, columns], on the training scope, with 0 for a measure that is not in the loss."""
-        task, scopes, output = self.setup.task, self.setup.scopes, step.output
-        has_classes = task.outputs_are_predictions and task.predicts is Predicts.CLASSES
-        values = scopes["train"].differentiable(
-            output.embeddings,
-            send(step.batch.rows_of(scopes.nodes("train")), output.logits.device),
-            self.loss_measures,
-            output.logits if has_classes else None,
-        )
+        output = step.output
+        values = self.setup.scopes.differentiable(step.batch, output, self.loss_measures)
         zero = output.logits.new_zeros(len(output.logits))
         return torch.stack([values.get(measure_of(name), zero) for name in self.columns], 1)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 
 from gnnsna.datasets.dataset import Dataset, Features
@@ -12,14 +13,15 @@ from gnnsna.datasets.structure import uses_structure
 from gnnsna.graph import Graph
 from gnnsna.losses.build import build_terms, check_terms
 from gnnsna.models.base import Init, Model
-from gnnsna.models.build import build_model
 from gnnsna.settings import LossSettings, MeasureSettings, TrainSettings
 from gnnsna.support.randomness import derive_seed
 from gnnsna.tasks.base import TaskData
 from gnnsna.tasks.build import build_task
+from gnnsna.training.architecture import check_sampling, model_for
+from gnnsna.training.batching import as_trained, batching_for, check_batching
 from gnnsna.training.evaluation import Evaluation
 from gnnsna.training.features import model_features
-from gnnsna.training.scopes import Scopes, check_measures
+from gnnsna.training.scopes import check_measures, scopes_of
 from gnnsna.training.scoring import Scoring
 from gnnsna.transitivity.view import View, label_agreement, second_view
 
@@ -59,10 +61,16 @@ class Setup:
         terms = build_terms(self.loss.terms, 0, device)
         check_terms(terms, self.task)
         check_measures(self.measures, self.loss, self.task)
-        self.scopes = Scopes(self.task, self.measures)
+        check_batching(self.train, self.loss, terms, self.task)
+        self.train = as_trained(self.train, self.task)
+        self.scopes = scopes_of(self.task, self.measures)
         self.model = self.new_model([0])  # of one run: it prepares batches, and scores kept weights
+        if settings.train.samples_neighbours:  # even where no neighbour is left out
+            check_sampling(self.model, settings.model["name"])
+        self.batching = batching_for(self.task, self.model, self.train)
         # Whether several trajectories can train together, and whether each needs every node.
-        self.batched = self.model.batched and all(each.term.batched for each in terms)
+        self.batched = self.batching.is_shared and self.model.batched
+        self.batched &= all(each.term.batched for each in terms)
         self.trains_all_nodes = any(each.term.all_nodes for each in terms)
         self._evaluations: dict[frozenset[str], Evaluation] = {}
 
@@ -74,7 +82,7 @@ class Setup:
         """An untrained model, with a run for each seed."""
         width = self.task.inputs.features.shape[1]
         init = Init(width, self.task.num_outputs, self.run_seeds(seeds))
-        return build_model(self.settings.model, init).to(self.device)
+        return model_for(self.settings.task, self.settings.model, self.train, init).to(self.device)
 
     def evaluation(self, scopes: Collection[str]) -> Evaluation:
         """The pass after each epoch, with rows for validation and for these scopes."""
@@ -86,9 +94,9 @@ class Setup:
             self._evaluations[frozenset(scopes)] = Evaluation(self.task, nodes, leading)
         return self._evaluations[frozenset(scopes)]
 
-    def _features(self, graph: Graph) -> Features:
+    def _features(self, graph: Graph, scaled_on: np.ndarray | None = None) -> Features:
         features, self.structure_scaling = model_features(
-            self.dataset, graph, self.train.row_normalize, self.settings.structure
+            self.dataset, graph, self.train.row_normalize, self.settings.structure, None, scaled_on
         )
         return features
 

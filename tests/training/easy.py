@@ -5,7 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from gnnsna.datasets.builtin import sbm
+from gnnsna.datasets.collection import GraphCollection, collect, labelled_graphs
+from gnnsna.datasets.own.targets import Targets, no_targets
 from gnnsna.datasets.splits import random_splits
+from gnnsna.graph import Graph
 
 CLASSES = 7  # odd sizes throughout, so that runs of a group do not line up with vectors
 
@@ -33,17 +36,34 @@ def labels():
     return with_values((np.arange(CLASSES)[:, None] >> np.arange(3) & 1).astype(float))
 
 
+def molecules():
+    """Small graphs, whose class shifts the features of all their nodes."""
+    rng = np.random.default_rng(0)
+    classes, sizes = np.arange(60) % 3, rng.integers(4, 9, 60)
+    graph_of = np.repeat(np.arange(60), sizes)
+    follows = np.flatnonzero(np.diff(graph_of) == 0)
+    graph = Graph(len(graph_of), np.stack([follows, follows + 1])).undirected()
+    features = rng.standard_normal((len(graph_of), 11)) + 4 * np.eye(11)[classes[graph_of]]
+    nodes = no_targets(len(graph_of)).dataset("molecules", graph, None)
+    nodes = replace(nodes, features=features.astype(np.float32))
+    graphs = labelled_graphs(Targets(classes, ("a", "b", "c")))
+    return collect(nodes, graph_of, graphs, "molecules").with_splits("random")
+
+
 # For each file of conf/task: its dataset, and the model that the other checks use with it.
 PROBLEMS = {
     "node": (communities, "gcn"),
     "link": (communities, "gcn"),
     "regression": (numbers, "gcn"),
     "multilabel": (labels, "gcn"),
+    "graph": (molecules, "resgcn model.layers=2 model.hidden=9 train.batch_graphs=18"),
 }
 
 
 def with_other_labels(dataset, *parts):
     """The labels of these parts of split 0, shuffled."""
+    if isinstance(dataset, GraphCollection):
+        return replace(dataset, per_graph=with_other_labels(dataset.per_graph, *parts))
     order = np.arange(len(dataset.labels))
     for part in parts:
         held_out = getattr(dataset.split(0), part)

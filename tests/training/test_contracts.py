@@ -41,6 +41,11 @@ CASES = [
     on_task("regression", "loss=full loss.gradient=true"),
     on_task("multilabel", "task.class_weights=balanced loss=transgnn loss.sim=1"),
     on_task("link", "loss=transgnn train.select=val_score"),
+    on_task("graph", "loss=transgnn loss.sim=1 task.readout=max"),
+    "task=graph model=gin task.readout=mean train.batch_graphs=18",
+    "task=node model=ressage model.layers=2 model.hidden=9 train.fanout=3 train.batch_nodes=64",
+    "task=regression model=resgat model.layers=2 train.fanout=3 loss=transgnn",
+    "task=multilabel model=gin train.fanout=[3,2] train.batch_nodes=64",
 ]
 pytestmark = pytest.mark.parametrize("case", CASES)
 

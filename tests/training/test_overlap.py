@@ -11,7 +11,7 @@ from gnnsna.measures import cosines, scope
 from gnnsna.models import dropout
 from gnnsna.models.base import Model, Output
 from gnnsna.tasks import neighbours
-from gnnsna.training import evaluation, loop, measuring, objective, setup
+from gnnsna.training import architecture, evaluation, loop, measuring, objective
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
 
 ON_A_DEVICE = [
@@ -85,7 +85,7 @@ class Table(Model):
 
 
 def test_the_next_step_cannot_change_what_is_being_measured(overlapping, monkeypatch):
-    monkeypatch.setattr(setup, "build_model", lambda _config, init: Table(init))
+    monkeypatch.setattr(architecture, "build_model", lambda _config, init: Table(init))
     specs = specs_of("loss=full train.lr=0.2")
     late = overlapping(specs)
     late.measuring.overlaps = False  # each epoch is then measured only after the next has trained
