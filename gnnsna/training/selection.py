@@ -24,6 +24,7 @@ class Selection:
             "best_loss": np.full(count, np.inf),
             "best_score": np.full(count, -np.inf),
             "hopeful_epoch": np.zeros(count, np.int64),  # the patience counts from here
+            "kept_loss": np.full(count, np.inf),
             "kept_epoch": np.zeros(count, np.int64),
             "last_epoch": np.zeros(count, np.int64),  # 0 while it runs
             "diverged": np.zeros(count, bool),
@@ -40,6 +41,7 @@ class Selection:
     ) -> None:
         """Take in an epoch's metrics. Of equally good epochs, the earliest is kept.
 
+        Under `val_score` it is the one of lowest loss, since a score can be perfect too early.
         `finite` [M] is False where a loss has diverged. `snapshot` copies one trajectory.
         """
         state, running, criterion = self.state, self.running, self._criterion(row)
@@ -54,6 +56,10 @@ class Selection:
         state["last_epoch"][stopping] = epoch
         state["diverged"] |= running & ~finite
         keeping = stopping & finite if self.train.select == "last" else improved
+        if self.train.select == "val_score":
+            is_surer = (criterion == state["best"]) & (row["val/loss"] < state["kept_loss"])
+            keeping = keeping | (running & finite & is_surer)
+            state["kept_loss"][keeping] = row["val/loss"][keeping]
         if keeping.any():
             state["kept_epoch"][keeping] = epoch
             kept = set(zip(self.trajectory_of.tolist(), state["kept_epoch"].tolist(), strict=True))

@@ -239,3 +239,13 @@ def test_training_on_a_gpu_agrees_with_the_cpu(overrides, cuda):
     specs = specs_of(f"{overrides} seeds=[0,1] train.select=last")
     cpu, gpu = (finish(start(specs, device=device))[1] for device in ("cpu", cuda))
     np.testing.assert_allclose(gpu.history["val/loss"][1], cpu.history["val/loss"][1], rtol=1e-3)
+
+
+def test_of_epochs_with_the_same_score_the_surest_is_kept():
+    overrides = "model=gcn dataset.signal=9 train.select=val_score train.epochs=40 train.patience=9"
+    result = finish(start(specs_of(f"{overrides} measures.scopes=[]")))[0]
+    scores, losses = (result.history[f"val/{name}"][1] for name in ("accuracy", "loss"))
+    (best,) = np.nonzero(scores == scores.max())
+    assert len(best) > 1
+    assert result.best_epoch == 1 + best[losses[best].argmin()] > 1 + best[0]
+    assert result.epochs == 1 + best[0] + 9
