@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gnnsna.datasets.dataset import Dataset, Features
+from gnnsna.datasets.known_nodes import only_names_nodes
 from gnnsna.errors import require
 from gnnsna.graph import Graph
 from gnnsna.support.cache import Arrays, cached_arrays, digest, source_digest
@@ -44,7 +45,7 @@ def uses_structure(dataset: Dataset, setting: object) -> bool:
         isinstance(setting, bool) or setting in ("auto", "shuffled"),
         f"dataset.structure={setting} is unknown; choose from auto, true, false, shuffled.",
     )
-    return getattr(dataset, "featureless", False) if setting == "auto" else bool(setting)
+    return dataset.featureless if setting == "auto" else bool(setting)
 
 
 def with_structure(
@@ -70,7 +71,7 @@ def with_structure(
     columns = ((raw - scaling.means) / scaling.scales).astype(np.float32)
     if setting == "shuffled":
         columns = np.random.default_rng(derive_seed("structure")).permutation(columns)
-    if getattr(dataset, "featureless", False) or is_identity(features):
+    if only_names_nodes(dataset):
         return ModelFeatures(columns, scaling)
     if isinstance(features, np.ndarray):
         return ModelFeatures(np.hstack([features, columns]), scaling)
@@ -106,9 +107,3 @@ def _compute(simple: Graph) -> Arrays:
         np.log1p(neighbours_degrees),
     ]
     return {"columns": np.stack(columns, axis=1).astype(np.float32)}
-
-
-def is_identity(features: Features) -> bool:
-    """Whether features [N, F] are one-hot ids of the nodes."""
-    rows, columns = features.shape
-    return rows == columns == (features != 0).sum() and bool((features.diagonal() == 1).all())

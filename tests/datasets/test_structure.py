@@ -64,6 +64,14 @@ def test_the_control_has_the_same_rows_in_another_order(load):
     assert sorted(true.tolist()) == sorted(shuffled.tolist()) and (true != shuffled).mean() > 0.5
 
 
+def test_auto_gives_them_only_to_a_users_graph_without_features(load, tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\na,b\nb,c\nc,a\nc,d\n")
+    bare = load("csv", edges=str(tmp_path / "edges.csv"))
+    assert with_structure(bare, bare.graph, "auto").values.shape == (4, 5)
+    for data, setting in [(bare, False), (load("karate"), "auto"), (load("sbm"), "auto")]:
+        assert with_structure(data, data.graph, setting).values is data.features
+
+
 def test_only_the_graph_that_is_given_is_read(load):
     data, seen = load("karate"), random_graph(34, 60)
     blind = replace(data, graph=seen, labels=None, splits=())
