@@ -15,6 +15,7 @@ weight: null
 id: null
 label: null  # a column, or a list of them
 split_column: null
+graph_column: null  # for task=graph, the column that names each node's graph: see docs/batches.md
 features: null  # a list; null is every other column
 categorical: []  # one-hot even if they hold numbers
 ignore: []

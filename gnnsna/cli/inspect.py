@@ -28,14 +28,15 @@ def main(argv: list[str]) -> None:
     arguments = parser.parse_intermixed_args(argv)
 
     from gnnsna.cli.compose import dataset_config
-    from gnnsna.datasets.diagnosis import diagnose
+    from gnnsna.datasets.diagnosis import diagnose, labelled_part
     from gnnsna.datasets.load import load_dataset
 
     dataset = load_dataset(dataset_config(arguments.overrides))
     found = diagnose(dataset)
     if arguments.json:
         words = {"notes": dataset.notes, "warnings": warnings_about(found)}
-        label = {"value_names": dataset.value_names, "why_no_classes": dataset.why_no_classes}
+        labelled = labelled_part(dataset)
+        label = {"value_names": labelled.value_names, "why_no_classes": labelled.why_no_classes}
         print(json.dumps({"name": dataset.name} | asdict(found) | label | words, indent=2))
     else:
         print(describe(dataset, found))
@@ -43,6 +44,8 @@ def main(argv: list[str]) -> None:
 
 def describe(dataset: Dataset, found: Diagnosis) -> str:
     """The page that the command prints, from the dataset and its diagnosis."""
+    from gnnsna.datasets.diagnosis import labelled_part
+
     kind = "directed" if found.directed else "undirected"
     rows = {
         "Nodes": f"{found.nodes:,}",
@@ -52,9 +55,9 @@ def describe(dataset: Dataset, found: Diagnosis) -> str:
         f"{found.isolated:,} isolated nodes",
         "Components": f"{found.components:,}; the largest has {found.largest_component:,} nodes",
         "Features": f"{found.features:,}",
-        "Classes": _classes(dataset, found),
+        "Classes": _classes(labelled_part(dataset), found),
         "Homophily": _homophily(found),
-        "Splits": _splits(dataset),
+        "Splits": _splits(labelled_part(dataset)),
         "Duplicates": f"{found.duplicates:,} nodes repeat another's features and neighbours "
         f"(features: {found.same_features:,}; 3+ neighbours: {found.same_neighbours:,})",
         "Giveaways": "see below" if found.giveaways else "no single feature gives a class away",
@@ -73,7 +76,7 @@ def warnings_about(found: Diagnosis) -> list[str]:
     warnings = giveaway_warnings(found.giveaways, len(found.class_sizes))
     if small := [name for name, size in found.class_sizes.items() if size < SMALL_CLASS]:
         warnings.append(
-            f"class {first_few(small)} has under {SMALL_CLASS} nodes, so splits may lack it, "
+            f"class {first_few(small)} has under {SMALL_CLASS} members, so splits may lack it, "
             "which lowers macro precision and recall."
         )
     if (share := max(found.duplicates, found.same_neighbours) / found.nodes) > MANY_DUPLICATES:
@@ -89,7 +92,7 @@ def _classes(dataset: Dataset, found: Diagnosis) -> str:
 
     if not found.class_sizes:
         return f"none. {dataset.why_no_classes}" if dataset.why_no_classes else "none"
-    sizes, labelled = found.class_sizes, found.nodes - found.unlabelled
+    sizes, labelled = found.class_sizes, sum(found.class_sizes.values())
     shares = [f"{name}: {size:,} ({size / labelled:.0%})" for name, size in sizes.items()]
     return f"{first_few(shares)}; {found.unlabelled:,} unlabelled"
 

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from gnnsna.datasets.collection import GraphCollection
 from gnnsna.datasets.dataset import UNLABELLED, Dataset, Features
 from gnnsna.datasets.giveaways import giveaways
 from gnnsna.datasets.noise import is_symmetric
@@ -36,12 +37,18 @@ class Diagnosis:
     giveaways: dict[str, list[str]]  # for a feature column, the classes that it gives away
 
 
+def labelled_part(dataset: Dataset) -> Dataset:
+    """What has the labels and splits: the dataset or, if it has many graphs, a node for each."""
+    return dataset.per_graph if isinstance(dataset, GraphCollection) else dataset
+
+
 def diagnose(dataset: Dataset) -> Diagnosis:
     """Describe `dataset`, in time about linear in its edges and feature values."""
     graph, simple, labels = dataset.graph, dataset.graph.simple, dataset.labels
     degrees = np.bincount(simple.arcs.ravel(), minlength=graph.num_nodes)
     count, components = connected_components(Graph(graph.num_nodes, simple.arcs).adjacency(), False)
-    sizes = np.bincount(labels[labels != UNLABELLED], minlength=dataset.num_classes)
+    part = labelled_part(dataset)
+    sizes = np.bincount(part.labels[part.labels != UNLABELLED], minlength=part.num_classes)
     edge_homophily, adjusted_homophily = homophily(simple, labels)
 
     loops = graph.arcs[0] == graph.arcs[1]
@@ -60,8 +67,8 @@ def diagnose(dataset: Dataset) -> Diagnosis:
         isolated=int((degrees == 0).sum()),
         components=count,
         largest_component=int(np.bincount(components).max()),
-        class_sizes=dict(zip(dataset.class_names, sizes.tolist(), strict=True)),
-        unlabelled=int((labels == UNLABELLED).sum()),
+        class_sizes=dict(zip(part.class_names, sizes.tolist(), strict=True)),
+        unlabelled=int((part.strata == UNLABELLED).sum()),
         edge_homophily=edge_homophily,
         adjusted_homophily=adjusted_homophily,
         same_features=_repeats(by_features),

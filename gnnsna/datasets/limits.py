@@ -15,6 +15,7 @@ LIMITS = {
 MOST_FEATURES = 10_000_000
 # The least memory that loading takes for one of each, in bytes.
 COSTS = {"nodes": 150, "edges": 80, "feature values": 5, "bytes": 2}
+NEGLIGIBLE = 10_000_000  # bytes; asking what is free would take longer than loading
 
 Piece = TypeVar("Piece")
 
@@ -28,9 +29,11 @@ def require_within_limit(what: str, count: float, unit: str) -> None:
     require_memory(f"{what}, with {count:,.0f} {unit},", count * COSTS[unit])
 
 
-def require_memory(what: str, needed: float, free: int | None = None) -> None:
-    """Refuse `what` unless `needed` bytes are free: now, or at the start if `free` is given."""
-    free = free_memory() if free is None else free
+def require_memory(what: str, needed: float, held: int = 0) -> None:
+    """Refuse `what` unless `needed` bytes are free, of which it has `held` some already."""
+    if needed < NEGLIGIBLE:
+        return
+    free = free_memory() + held
     require(
         needed <= free,
         f"{what} needs at least {needed / 1e9:,.1f} GB to load, and {free / 1e9:,.1f} GB are "
@@ -42,10 +45,12 @@ def while_they_fit(
     what: str, pieces: Iterable[Piece], size: Callable[[Piece], int], copies: int
 ) -> Iterator[Piece]:
     """The `pieces` that a file unpacks to, until `copies` times their `size` cannot be held."""
-    free, total = free_memory(), 0
+    total, next_check = 0, 0.0
     for piece in pieces:
         total += size(piece)
         if total > LIMITS["bytes"]:
             require_within_limit(what, total, "bytes")
-        require_memory(f"{what}, at {total:,} bytes or more once unpacked,", total * copies, free)
+        if total >= next_check:
+            require_memory(f"{what}, at {total:,} bytes or more unpacked,", total * copies, total)
+            next_check = 1.2 * total
         yield piece

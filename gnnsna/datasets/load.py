@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from gnnsna.datasets.collection import GraphCollection
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.encoding import Encoding, MatrixEncoding
 from gnnsna.datasets.known_nodes import known_nodes_of, on_known_nodes, only_names_nodes
@@ -12,6 +13,7 @@ from gnnsna.datasets.loader import Loader
 from gnnsna.datasets.noise import with_edge_noise
 from gnnsna.datasets.own.arrays import from_data
 from gnnsna.datasets.own.features import FeatureMatrix, RawFeatures, with_features
+from gnnsna.datasets.own.many_arrays import from_graphs, is_many_graphs
 from gnnsna.datasets.splits import choose_splits
 from gnnsna.datasets.structure import uses_structure
 from gnnsna.errors import InputError, require
@@ -54,12 +56,13 @@ def load_dataset(config: Mapping[str, Any], encoding: Encoding | None = None) ->
 
 
 def load_data(data: Any, encoding: Encoding | None = None, directed: bool = False) -> Dataset:
-    """Like `load_dataset`, for PyG's `Data` or a dict of arrays or tensors under its names.
+    """Like `load_dataset`, for PyG's `Data`, many of them, or a dict of arrays under its names.
 
     It needs `edge_index` [2, E]. An `encoding` of node columns takes each from the field of its
     name [N], or, if all are numbers, from the unscaled columns of `x` [N, F] in their order.
     """
-    dataset = _with_splits(from_data(data, "the data", directed, encoding), "auto")
+    read = from_graphs if is_many_graphs(data) else from_data
+    dataset = _with_splits(read(data, "the data", directed, encoding), "auto")
     return _with_encoding(dataset, encoding, DEFAULTS["structure"])
 
 
@@ -105,6 +108,8 @@ def _check_arguments(
 
 
 def _with_splits(dataset: Dataset, scheme: str) -> Dataset:
+    if isinstance(dataset, GraphCollection):
+        return dataset.with_splits(scheme)
     return replace(dataset, splits=choose_splits(dataset, scheme))
 
 
@@ -117,7 +122,7 @@ def _with_encoding(dataset: Dataset, fitted: Encoding | None, structure: object)
         # Structural features take the place of such features, and suit any graph.
         if only_names_nodes(dataset) and uses_structure(dataset, structure):
             encoding = replace(encoding, matrix=None, stand_in=encoding.stand_in or "one_hot")
-        elif only_names_nodes(dataset):
+        elif only_names_nodes(dataset) and not isinstance(dataset, GraphCollection):
             encoding = replace(encoding, known_nodes=known_nodes_of(dataset))
         return replace(dataset, encoding=encoding)
 

@@ -17,7 +17,7 @@ INSPECTIONS = [command for command in COMMANDS if command.startswith("inspect")]
 @pytest.fixture(autouse=True)
 def example_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in re.findall(r"`(\S+)`:\n\n```csv\n(.*?)```", GUIDE, re.DOTALL):
+    for name, text in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", GUIDE, re.DOTALL):
         Path(name).write_text(text)
 
 

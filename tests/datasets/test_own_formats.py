@@ -120,5 +120,5 @@ def test_a_generated_pyg_dataset_is_seeded_and_leaves_the_random_state(load, ref
     assert torch.equal(state, torch.get_rng_state())
     torch.rand(1)
     assert fake().digest == first
-    assert "holds 2 graphs" in refusal(fake, num_graphs=2)
+    assert fake(num_graphs=2).per_graph.num_nodes == 2
     assert "HeteroData" in refusal(fake, "FakeHeteroDataset")

@@ -148,7 +148,10 @@ def _are_vectors(path: Path, lists: list[Any], items: pa.Array) -> bool:
             "lengths; give each id a vector of one length, or the numbers of its features.",
         )
         return True
-    repeating = sum(len(set(row)) < len(row) for row in lists) if has_one_length else 0
+    if not has_one_length:
+        return False
+    rows = np.sort(np.asarray(items).reshape(len(lists), -1))
+    repeating = np.count_nonzero((rows[:, 1:] == rows[:, :-1]).any(1))
     require(
         repeating == 0 or 2 * repeating > len(lists),
         f"The lists in {path} may be vectors or the numbers of features; save vectors as .npy, "

@@ -20,6 +20,7 @@ from gnnsna.datasets.own.edges import SOURCES, TARGETS, WEIGHTS, read_edges
 from gnnsna.datasets.own.feature_file import read_feature_file
 from gnnsna.datasets.own.features import RawFeatures, fit_encoding, with_features
 from gnnsna.datasets.own.ids import IDS, id_array
+from gnnsna.datasets.own.many_tables import graphs_from_tables
 from gnnsna.datasets.own.nodes import LABELS, SPLITS, read_nodes
 from gnnsna.datasets.own.options import Options
 from gnnsna.datasets.own.table import FileTable, listed
@@ -37,6 +38,7 @@ def from_files(
     edges: str | None = None,
     nodes: str | None = None,
     feature_file: str | None = None,
+    graph_column: str | None = None,
     directed: bool = False,
     split: str = "auto",
     fitted: Encoding | None = None,
@@ -47,13 +49,23 @@ def from_files(
     edges: a table, or a whole graph as GraphML, MatrixMarket or .npz.
     nodes: a table with a row for each node.
     feature_file: features apart from that table.
+    graph_column: for many graphs, the column of that table that names each node's graph.
     fitted: another dataset's encoding, to apply in place of fitting one.
     """
     require(edges, "dataset=csv needs a file: add dataset.edges=edges.csv.")
     for key in settings:
         require_choice("dataset key", key, Options.__annotations__)
     options = Options(**settings)
-    if Path(str(edges)).suffix.lower() == ".npz":
+    has_arrays = Path(str(edges)).suffix.lower() == ".npz"
+    if graph_column:
+        require(
+            not feature_file and not has_arrays,
+            "dataset.graph_column takes edges and nodes as tables, and no dataset.feature_file.",
+        )
+        tables = _read_tables(edges, nodes, directed, options)
+        graphs = graphs_from_tables(*tables, str(graph_column), directed, options, fitted)
+        return graphs.with_splits(split)
+    if has_arrays:
         for_arrays = {
             key: vars(options)[key] for key in ("scaling", "feature_rows", "unknown_nodes")
         }

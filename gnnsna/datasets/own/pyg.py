@@ -16,6 +16,7 @@ from filelock import FileLock
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.encoding import Encoding
 from gnnsna.datasets.own.arrays import from_data
+from gnnsna.datasets.own.many_arrays import from_graphs, is_many_graphs
 from gnnsna.datasets.own.tensors import as_array
 from gnnsna.errors import InputError, require
 from gnnsna.graph import refuse_entry
@@ -61,11 +62,14 @@ def build(
         ) from error
     if isinstance(data, Dataset):
         return data
+    if is_many_graphs(data):
+        masks = None if split is None else _masks(split, len(data), where)
+        return from_graphs(data, where, directed, fitted, masks)
 
     import torch_geometric.data as pyg
 
     if isinstance(data, pyg.Dataset):
-        require(len(data) == 1, f"{where} holds {len(data)} graphs; choose a dataset of one graph.")
+        require(len(data), f"{where} holds no graph; check dataset.name and dataset.arguments.")
         data = data[0]
     if split is not None and isinstance(data, pyg.Data) and "test_mask" not in data:
         data = data.to_dict() | {"num_nodes": data.num_nodes} | _masks(split, data.num_nodes, where)
