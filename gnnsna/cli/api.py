@@ -95,7 +95,7 @@ def _as_on_disk(specs: Sequence[RunSpec]) -> Iterator[None]:
 
     A run's id hashes the files, so a module that was imported before an edit must not train it.
     """
-    from gnnsna.experiment.identity import own_modules
+    from gnnsna.experiment.identity import forget_own_code, own_modules
 
     names = {name for spec in specs for name in own_modules(spec)} - {"__main__"}
     theirs = {name: sys.modules.pop(name) for name in names if name in sys.modules}
@@ -103,6 +103,7 @@ def _as_on_disk(specs: Sequence[RunSpec]) -> Iterator[None]:
         if cached := getattr(module, "__cached__", None):
             with suppress(OSError):
                 Path(cached).unlink()
+    forget_own_code()
     try:
         yield
     finally:

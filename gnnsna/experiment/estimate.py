@@ -48,7 +48,7 @@ def estimate(setup: Setup, keep: str, on_gpu: bool, view_arcs: int = 0) -> Estim
     passes = 2 if setup.loss.view else 1
 
     per_node = model.floats_per_node + FLOATS_PER_OUTPUT * task.num_outputs
-    per_arc = model.floats_per_arc + (getattr(model, "gpu_floats_per_arc", 0) if on_gpu else 0)
+    per_arc = model.floats_per_arc + (model.gpu_floats_per_arc if on_gpu else 0)
     per_arc += 0 if task.outputs_are_predictions else FLOATS_PER_SAMPLED_ARC
     # Models give each node a self-loop.
     floats = _weight_floats(model) + passes * nodes * (per_node + per_arc) + arcs * per_arc

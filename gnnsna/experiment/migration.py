@@ -37,7 +37,16 @@ TASKS: dict[str, dict[str, Any]] = {
     "node": {"_target_": "gnnsna.tasks.node.NodeClassification", "class_weights": None},
     "link": {"_target_": "gnnsna.tasks.link.LinkPrediction"},
 }
-ADDED_ARGUMENTS: dict[str, dict[str, Any]] = {}  # of a dataset or a model, by its `_target_`
+# The same for the arguments of a dataset or a model, by its `_target_`.
+ADDED_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "gnnsna.datasets.own.files.from_files": {
+        "feature_file": None,
+        "feature_rows": None,
+        "bipartite": None,
+        "repeats": "mean",
+        "unknown_nodes": "refuse",
+    }
+}
 
 
 def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:

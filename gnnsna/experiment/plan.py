@@ -48,10 +48,6 @@ class Plan:
     groups: list[RunGroup]
     devices: list[str]
 
-    @property
-    def batches(self) -> list[RunGroup]:
-        return self.groups
-
 
 def make_plan(
     runs: Sequence[Run],

@@ -73,7 +73,8 @@ def run(
 
         if options.deterministic:
             machine.make_deterministic()
-        plan = make_plan(pending, stored, store, options, machine.devices_for(options))
+        devices = machine.devices_for(options, len(pending), tell)
+        plan = make_plan(pending, stored, store, options, devices)
     try:
         store.runs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -89,7 +90,7 @@ def run(
         tell(
             f"Skipping {outcome.skipped} of {len(runs)} runs: already finished (force=true reruns)."
         )
-    if plan is not None and plan.batches:
+    if plan is not None and plan.groups:
         _train(plan, pending, options, outcome, tell, on_saved, quiet)
     store.remove_spent_checkpoints({run.id for run in outcome.finished})
     return outcome
@@ -122,7 +123,7 @@ def _train(
                     bar.set_postfix_str(text, refresh=False)
                 case Note(text=text):
                     tell(text)
-                # A resumed batch may hold runs that were stored already.
+                # A resumed group may hold runs that were stored already.
                 case Saved(record=record) if unsettled.pop(record.id, None):
                     under_way[slot] = 0
                     for note in record.notes:

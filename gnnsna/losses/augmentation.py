@@ -1,13 +1,10 @@
 """GRAND's loss (Feng et al., 2020): several noisy passes over the same graph, which must agree."""
 
-from collections.abc import Sequence
-
-import torch
 from torch import Tensor
 
 from gnnsna.errors import require
 from gnnsna.losses.step import Step
-from gnnsna.losses.terms import Term
+from gnnsna.losses.terms import Term, disagreement
 from gnnsna.scores.base import Predicts
 from gnnsna.settings import is_number
 
@@ -45,14 +42,3 @@ class RandomAugmentation(Term):
         mean_loss = sum((each.task_loss() for each in others), first_loss) / self.samples
         logits = [step.output.logits, *(each.output.logits for each in others)]
         return mean_loss - first_loss + self.consistency * disagreement(logits, self.temperature)
-
-
-def disagreement(logits: Sequence[Tensor], temperature: float) -> Tensor:
-    """The mean squared distance [R] of predictions from their sharpened mean, which is held fixed.
-
-    Each of `logits` is [R, nodes, classes].
-    """
-    # Classes go on the middle axis: softmax along a short last axis is slow on a CPU.
-    shares = torch.stack([each.mT.contiguous().softmax(1) for each in logits])
-    target = (shares.detach().sum(0).log() / temperature).softmax(1)
-    return (shares - target).square().sum(0).sum(1).mean(1) / len(logits)

@@ -1,7 +1,8 @@
 """Terms that join the task's loss: the base class, and those on a second view of the graph."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -57,7 +58,15 @@ class Consistency(Term):
         self.temperature = temperature
 
     def __call__(self, step: Step) -> Tensor:
-        # Classes go on the middle axis: softmax along a short last axis is slow on a CPU.
-        first, second = (logits.mT.contiguous().softmax(1) for logits in step.both_logits)
-        target = ((first + second).detach().log() / self.temperature).softmax(1)
-        return ((first - target).square() + (second - target).square()).sum(1).mean(1) / 2
+        return disagreement(step.both_logits, self.temperature)
+
+
+def disagreement(logits: Sequence[Tensor], temperature: float) -> Tensor:
+    """The mean squared distance [R] of predictions from their sharpened mean, which is held fixed.
+
+    Each of `logits` is [R, nodes, classes].
+    """
+    # Classes go on the middle axis: softmax along a short last axis is slow on a CPU.
+    shares = torch.stack([each.mT.contiguous().softmax(1) for each in logits])
+    target = (shares.detach().sum(0).log() / temperature).softmax(1)
+    return (shares - target).square().sum(0).sum(1).mean(1) / len(logits)

@@ -71,6 +71,7 @@ class Model(nn.Module):
     reuses_evaluation = False  # True: `forward` can start from `earlier.projections`
     floats_per_node: int  # of one run's activations, for sizing groups
     floats_per_arc = 0
+    gpu_floats_per_arc = 0  # further ones on a GPU, where the CPU's kernels would fuse steps
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Any:
         """All that depends only on the graph, for computing the outputs of `nodes`."""

@@ -13,6 +13,7 @@ from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import FeatureRows, Inputs
 from gnnsna.sparse.attention import EdgeBlock, attend
+from gnnsna.sparse.kernels import VECTOR_FLOATS
 from gnnsna.sparse.matrix import narrow_product, numbered, product
 from gnnsna.sparse.receptive import receptive_field
 
@@ -84,6 +85,7 @@ class GAT(Model):
 
     signed_embeddings = True
     layer: type[nn.Module] = GATLayer
+    messages_per_arc = 2  # that attention's torch form holds at once
 
     def __init__(self, init: Init, hidden: int = 32, heads: int = 8, dropout: float = 0.6) -> None:
         super().__init__()
@@ -92,6 +94,7 @@ class GAT(Model):
         self.heads, self.dropout = heads, dropout
         self.floats_per_node = 8 * heads * hidden
         self.floats_per_arc = 3 * heads
+        self.gpu_floats_per_arc = self.messages_per_arc * heads * hidden
         self.first = self.layer(init, "hidden", init.num_features, heads, hidden)
         self.output = self.layer(init, "output", heads * hidden, 1, init.num_outputs)
 
@@ -124,7 +127,7 @@ class GAT(Model):
             lambda weight: product([graph.hidden_features.dropped(rng, rate)], weight),
             keep("first attention", graph.first, self.heads),
         )
-        hidden = F.elu(hidden, inplace=True)
+        hidden = _elu(hidden)
         kept = dropout(hidden, rng, "hidden", graph.hidden_ids, rate)
         logits = self.output(
             graph.second,
@@ -135,7 +138,15 @@ class GAT(Model):
         return Output(logits, hidden[:, :count])
 
 
+def _elu(x: Tensor) -> Tensor:
+    """On a CPU the values past the last whole vector round differently, so ragged runs go alone."""
+    if x.is_cpu and len(x) > 1 and x[0].numel() % VECTOR_FLOATS:
+        return torch.cat([F.elu(run) for run in x.split(1)])
+    return F.elu(x, inplace=True)
+
+
 class GATv2(GAT):
     """The same, with attention that is scored after the non-linearity (Brody et al., 2022)."""
 
     layer = GATv2Layer
+    messages_per_arc = 4

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from gnnsna.support.compiled import compiled
 
+VECTOR_FLOATS = 16  # in the widest vector instruction
 # Sums may be reordered, but NaN must still reach the loss, where divergence is noticed.
 _compiler = partial(compiled, error_model="numpy", fastmath={"reassoc", "contract"})
 kernel = _compiler()

@@ -14,8 +14,7 @@ from torch.optim.adam import adam
 
 from gnnsna.models.base import Model
 from gnnsna.settings import TrainSettings
-
-VECTOR_FLOATS = 16  # in the widest vector instruction
+from gnnsna.sparse.kernels import VECTOR_FLOATS
 
 
 class Rates(NamedTuple):

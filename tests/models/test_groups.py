@@ -32,7 +32,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("hidden", [13, 64])
+@pytest.mark.parametrize("hidden", [13, 33, 64])
 @pytest.mark.parametrize("name", MODELS)
 def test_outputs_and_gradients_to_the_bit(name, hidden, sparse):
     rng = np.random.default_rng(0)

@@ -26,7 +26,7 @@ def graph(tmp_path, monkeypatch):
     columns = {
         "id": range(300),
         "x": x,
-        "rare": np.where(rng.random(300) < 0.08, "yes", "no"),
+        "rare": np.where(rng.random(300) < 0.08, "fraud", "ok"),
         "price": np.exp(6 + 2 * x).round(2),
         "high": x > 0.3,
         "low": x < -0.5,
@@ -104,7 +104,7 @@ def test_several_labels(graph):
         ("task=multilabel dataset.label=[high,low] loss=consistency", "consistency_loss"),
         ("dataset.label=rare train.score=rmse", "cannot judge classes"),
         ("dataset.label=rare train.score=best", "choose from"),
-        ("dataset.label=rare task.class_weights=[1,2,3]", "list 2 numbers"),
+        ("dataset.label=rare task.class_weights=[1,2,3]", "list of 2 numbers"),
     ],
 )
 def test_what_makes_no_sense_is_refused_by_name(graph, overrides, remedy):
