@@ -43,17 +43,19 @@ def about_models(columns: Sequence[Column], labels: Labels) -> list[str]:
     led = [column for column in columns if column.leader]
     if len(led) <= MOST_TOLD:
         return [_about_column(column, labels) for column in led]
-    wins = Counter(column.leader for column in led).most_common()
-    clear = [c for c in led if c.with_mark(BEST) and not c.with_mark(TIED) + c.with_mark(UNTESTED)]
-    sentences = []
-    if any(len(column.candidates) > 1 for column in led):
-        sentences.append(
-            f"Of {len(led)} datasets, the best mean belongs to "
-            f"{listed([f'{model} on {number}' for model, number in wins])}. "
-            f"On {len(clear) or 'none'} of them, every rival is significantly worse."
-        )
+    contested = [column for column in led if len(column.candidates) > 1]
+    if not contested:
+        sentences = [f"The leaderboard has the scores on {len(led)} datasets."]
+    elif len(contested) <= MOST_TOLD:
+        sentences = [_about_column(column, labels) for column in contested]
     else:
-        sentences.append(f"The leaderboard has the scores on {len(led)} datasets.")
+        wins = Counter(column.leader for column in contested).most_common()
+        clear = sum(set(column.marks.values()) == {BEST, WORSE} for column in contested)
+        sentences = [
+            f"Models are compared on {len(contested)} datasets. The best mean belongs to "
+            f"{listed([f'{model} on {number}' for model, number in wins])}. "
+            f"On {clear or 'none'} of them, every rival is significantly worse."
+        ]
     if weak := [
         labels.dataset(c.example) for c in led if c.marks.get(CONSTANT_ROW) in (BEST, TIED)
     ]:

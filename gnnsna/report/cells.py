@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from gnnsna.settings import lam_of
 FILE_SETTINGS = tuple(f"dataset.{key}" for key in PATH_KEYS)
 BOOKKEEPING = ("recipe", "tuned", *FILE_SETTINGS)
 STRUCTURE = "dataset.structure"
+WAYS_TO_SOLVE = (STRUCTURE, "task.class_weights")  # these leave the problem as it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +67,11 @@ class Cell:
             return self.settings[STRUCTURE]
         return any(run.facts.get("structure") for run in self.runs.values())
 
-    @property
+    @cached_property
     def problem(self) -> str:
         """Equal for cells whose scores answer the same question: the same task on the same data."""
-        ways_to_solve = (*FILE_SETTINGS, STRUCTURE, "task.class_weights")
-        return fingerprint(self.data, without(self.under("dataset.", "task."), ways_to_solve))
+        posed = without(self.under("dataset.", "task."), (*FILE_SETTINGS, *WAYS_TO_SOLVE))
+        return fingerprint(self.data, posed)
 
     @property
     def pairs(self) -> set[Pair]:

@@ -12,7 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from PIL import Image
 
 from gnnsna.report.document import Chart, Line, Panel
@@ -33,7 +33,6 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-3, 5),
     "text.parse_math": False,  # a $ in a user's name is a $
     "text.usetex": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3
@@ -115,6 +114,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Artist]:
     axes.grid(alpha=0.25, linewidth=0.5)
     handles = {line.label: _draw_line(axes, line) for line in lines}
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axes.yaxis.set_major_formatter(_tick_text)
     if panel.ticks:
         axes.set_xticks(range(len(panel.ticks)), panel.ticks, fontsize=7)
         axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
@@ -127,6 +127,11 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Artist]:
     elif lines[0].x.dtype.kind == "i":
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     return handles
+
+
+def _tick_text(value: float, place: int) -> str:
+    """Short enough for the panel's fixed margin: 250k, and not 250000."""
+    return EngFormatter(sep="")(value) if abs(value) >= 1e4 else f"{value:z.4g}"
 
 
 def _draw_line(axes: Axes, line: Line) -> Artist:

@@ -1,18 +1,18 @@
 """Names that tell a report's cells apart, and say no more than that needs."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from gnnsna.experiment.store import flatten
-from gnnsna.report.cells import BOOKKEEPING, FILE_SETTINGS, STRUCTURE, Cell
+from gnnsna.report.cells import BOOKKEEPING, FILE_SETTINGS, STRUCTURE, WAYS_TO_SOLVE, Cell
 from gnnsna.report.document import Entry
-from gnnsna.report.grouping import Settings, grouped, under, varying_keys, without
+from gnnsna.report.grouping import Settings, grouped, varying_keys, without
 from gnnsna.report.pairing import terms_of
 from gnnsna.report.words import describe_settings, shown
 from gnnsna.settings import MEASURE_OF_LOSS, MeasureSettings
 
 USUAL_MEASURES = flatten({"measures": vars(MeasureSettings())})  # left unsaid
+UNSAID = (*BOOKKEEPING, "loss.weights")
 
 
 def loss_label(cell: Cell, *, with_lam: bool = True) -> str:
@@ -45,7 +45,7 @@ class Labels:
         for namesakes in grouped(cells, lambda cell: cell.dataset).values():
             self._datasets |= _dataset_labels(namesakes)
         self._keys: dict[Cell, list[str]] = {}
-        for group in grouped(cells, lambda cell: (cell.problem, cell.model)).values():
+        for group in grouped(cells, lambda cell: (cell.problem, cell.score, cell.model)).values():
             self._keys |= _telling_keys(group)
         self._many_models = len({cell.model for cell in cells}) > 1
         self._many_losses = len({loss_label(cell) for cell in cells}) > 1
@@ -90,63 +90,70 @@ class Labels:
 
 
 def _telling_keys(cells: Sequence[Cell]) -> dict[Cell, list[str]]:
-    """For cells of one problem and model, the keys to show beside each one's loss."""
-
-    def varying(group: Sequence[Cell]) -> list[str]:
-        keys = varying_keys(without(cell.settings, BOOKKEEPING) for cell in group)
-        return [key for key in keys if not key.startswith("score.")]
-
-    shared = [key for key in varying(cells) if not key.startswith("loss.")]
+    """For cells of one problem, score and model, the keys to show beside each one's loss."""
+    keys = varying_keys(cell.settings | {STRUCTURE: cell.structure} for cell in cells)
+    shared = [key for key in keys if not key.startswith("loss.")]
     found: dict[Cell, list[str]] = {}
     for variants in grouped(cells, lambda cell: loss_label(cell, with_lam=False)).values():
-        own = [
-            key for key in varying(variants) if key.startswith("loss.") and key != "loss.weights"
-        ]
-        found |= dict.fromkeys(variants, shared + own)
+        keys = [*shared, *varying_keys(cell.settings for cell in variants)]
+        keys = [key for key in dict.fromkeys(keys) if key not in UNSAID]
+        found |= dict.fromkeys(variants, [key for key in keys if not key.startswith("score.")])
     return found
 
 
 def _dataset_labels(namesakes: Sequence[Cell]) -> dict[str, str]:
-    """For each problem on datasets of one name, that name and what sets the problem apart."""
-    problems = {cell.problem: cell for cell in namesakes}
-    settings = {
-        problem: without(under(cell.settings, "dataset.", "task."), [STRUCTURE])
-        for problem, cell in problems.items()
+    """For each problem on datasets of one name, that name and as much as sets the problem apart."""
+    cells = list({cell.problem: cell for cell in namesakes}.values())
+    remarks: dict[Cell, tuple[str, ...]] = dict.fromkeys(cells, ())
+    for describe in (_by_dataset_settings, _by_task, _by_task_settings, _by_files, _by_digest):
+        for alike in grouped(cells, remarks.__getitem__).values():
+            words = describe(alike)
+            if len(set(words)) > 1:
+                for cell, word in zip(alike, words, strict=True):
+                    remarks[cell] += (word,) if word else ()
+    return {
+        cell.problem: f"{cell.dataset} ({', '.join(words)})" if words else cell.dataset
+        for cell, words in remarks.items()
     }
-    keys = [key for key in varying_keys(settings.values()) if not key.endswith("._target_")]
-    # A task's own arguments follow from its name, unless they vary within that task.
-    by_task = grouped(settings.values(), lambda each: each["task.name"]).values()
-    within_task = {key for group in by_task for key in varying_keys(group)} - {"task.class_weights"}
-    keys = [key for key in keys if key in ("task.name", *within_task) or key.startswith("dataset.")]
-
-    def words(problem: str, key: str) -> str:
-        value = settings[problem].get(key)
-        if value is None:
-            return ""
-        if key in FILE_SETTINGS and isinstance(value, str):
-            return _unshared_parts(value, [str(each.get(key)) for each in settings.values()])
-        if key == "task.name":
-            return value
-        return f"{key.partition('.')[2].replace('_', ' ')} {shown(value)}"
-
-    def remarks(problem: str) -> list[str]:
-        found = [words(problem, key) for key in keys]
-        files = [text for key, text in zip(keys, found, strict=True) if key in FILE_SETTINGS]
-        others = [text for key, text in zip(keys, found, strict=True) if key not in FILE_SETTINGS]
-        return list(filter(None, [next(filter(None, files), ""), *others]))
-
-    found = {problem: remarks(problem) for problem in problems}
-    uses = Counter(map(tuple, found.values()))
-    labels = {}
-    for problem, cell in problems.items():
-        digest = [f"data {cell.data[:6]}"] if uses[tuple(found[problem])] > 1 else []
-        remark = ", ".join(found[problem] + digest)
-        labels[problem] = f"{cell.dataset} ({remark})" if remark else cell.dataset
-    return labels
 
 
-def _unshared_parts(path: str, paths: Sequence[str]) -> str:
-    """The innermost folder or file name in `path` that is not in all `paths`."""
-    shared = set.intersection(*(set(PurePath(each).parts) for each in paths))
-    own = [part for part in PurePath(path).parts if part not in shared]
-    return PurePath(own[-1]).stem if own else ""
+def _in_words(settings: Sequence[Settings]) -> list[str]:
+    """For each of `settings`, those that vary, such as "split geom, add edges 0.1"."""
+    keys = [key for key in varying_keys(settings) if key not in (*WAYS_TO_SOLVE, *FILE_SETTINGS)]
+    names = {key: key.partition(".")[2].replace("_", " ").strip() for key in keys}
+    return [
+        ", ".join(f"{names[key]} {shown(each[key])}" for key in keys if each.get(key) is not None)
+        for each in settings
+    ]
+
+
+def _by_dataset_settings(cells: Sequence[Cell]) -> list[str]:
+    return _in_words([cell.under("dataset.") for cell in cells])
+
+
+def _by_task(cells: Sequence[Cell]) -> list[str]:
+    return [cell.settings["task.name"] for cell in cells]
+
+
+def _by_task_settings(cells: Sequence[Cell]) -> list[str]:
+    return _in_words([cell.under("task.") for cell in cells])
+
+
+def _by_files(cells: Sequence[Cell]) -> list[str]:
+    """The innermost name of a folder or file that a cell's paths do not share with all others."""
+    parts = [
+        [
+            part
+            for key in reversed(FILE_SETTINGS)
+            if isinstance(path := cell.settings.get(key), str)
+            for part in PurePath(path).parts
+        ]
+        for cell in cells
+    ]
+    shared = set.intersection(*map(set, parts))
+    own = [[part for part in each if part not in shared] for each in parts]
+    return [PurePath(each[-1]).stem if each else "" for each in own]
+
+
+def _by_digest(cells: Sequence[Cell]) -> list[str]:
+    return [f"data {cell.data[:6]}" for cell in cells]

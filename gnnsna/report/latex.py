@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from textwrap import wrap
 
 from gnnsna.report import glossary
 from gnnsna.report.document import Chart, Entry, Number, Report, Table, one_line
@@ -38,8 +39,9 @@ TEXT = (
     }
 )
 WRAPS_AFTER = 40  # characters in a column
-ROWS_A_PAGE = 36
-DATASETS_ACROSS = 4  # what fits the text of an article
+LINES_A_PAGE = 34
+HEADING_WIDTH = 14  # characters
+TEXT_POINTS = 345  # the width of an article's text
 
 
 def latex_text(entry: Entry) -> str:
@@ -57,13 +59,19 @@ def latex_text(entry: Entry) -> str:
     return rf"\textbf{{{text}}}" if entry.bold else text
 
 
-def _stacked(lines: Iterable[str], side: str = "c") -> str:
-    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+def _stacked(lines: Iterable[str], level: str) -> str:
+    """Lines in one entry, of which the top ("t") or the bottom ("b") is level with its row."""
+    return rf"\begin{{tabular}}[{level}]{{@{{}}c@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+
+
+def _heading_lines(name: str) -> list[str]:
+    parts = name.split(": ")
+    return [line for part in parts for line in wrap(part, HEADING_WIDTH, break_long_words=False)]
 
 
 def _heading(name: str) -> str:
-    lines = re.split(r": | (?=\()", name)
-    return _stacked(map(latex_text, lines)) if len(lines) > 1 else latex_text(name)
+    lines = _heading_lines(name)
+    return _stacked(map(latex_text, lines), "b") if len(lines) > 1 else latex_text(name)
 
 
 def _tabular(columns: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -72,24 +80,40 @@ def _tabular(columns: str, header: Sequence[str], rows: Sequence[Sequence[str]])
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
-def _standing(entry: Entry) -> str:
-    """A leaderboard's entry: the mean, with its interval in small type beneath."""
+def _small_print(entry: Entry) -> list[str]:
+    texts = (entry.spread, entry.source, entry.remark) if isinstance(entry, Number) else ()
+    return [text for text in texts if text]
+
+
+def _entry(entry: Entry) -> str:
+    """A mean has its interval and remarks in small type beneath it."""
     if not isinstance(entry, Number):
         return latex_text(entry)
     mean = latex_text(Number(entry.text, bold=entry.bold))
     mean += r"$^\dagger$" if entry.mark == UNTESTED else ""
-    below = [latex_text(Number(text)) for text in (entry.spread, entry.remark) if text]
-    return _stacked([mean, *(rf"{{\scriptsize {text}}}" for text in below)]) if below else mean
+    below = [rf"{{\scriptsize {latex_text(Number(text))}}}" for text in _small_print(entry)]
+    return _stacked([mean, *below], "t") if below else mean
+
+
+def _points_wide(name: str, entries: Sequence[Entry]) -> float:
+    """About how wide a column is set."""
+    texts = [entry.text if isinstance(entry, Number) else entry for entry in entries]
+    large = max(map(len, [*_heading_lines(name), *texts]))
+    small = max((len(text) for entry in entries for text in _small_print(entry)), default=0)
+    return max(4.7 * large, 3.8 * small) + 12
 
 
 def _grid(table: Table) -> str:
+    """As many tables, one above the other, as it takes to fit the text of an article."""
+    first, *others = map(_points_wide, table.header, zip(*table.body, strict=True))
+    across = max(1, int((TEXT_POINTS - first) / max(others, default=1)))
     tabulars = [
         _tabular(
             "l" + "c" * (len(block.header) - 1),
             block.header,
-            [list(map(_standing, row)) for row in block.body],
+            [list(map(_entry, row)) for row in block.body],
         )
-        for block in table.blocks(DATASETS_ACROSS)
+        for block in table.blocks(across)
     ]
     return "\n\n\\medskip\n".join(tabulars)
 
@@ -104,15 +128,16 @@ def paper_table(table: Table) -> str:
 def _table(table: Table) -> str:
     def alignment(numeric: bool, entries: tuple[Entry, ...]) -> str:
         long = max(len(str(entry)) for entry in entries) > WRAPS_AFTER
-        return "r" if numeric else r">{\raggedright\arraybackslash}p{65mm}" if long else "l"
+        return "c" if numeric else r">{\raggedright\arraybackslash}p{65mm}" if long else "l"
 
-    def entry_text(entry: Entry) -> str:
-        untested = isinstance(entry, Number) and entry.mark == UNTESTED
-        return latex_text(entry) + (r"$^\dagger$" if untested else "")
+    def lines(entry: Entry) -> int:
+        if isinstance(entry, Number):
+            return 1 + len(_small_print(entry))
+        return 1 + len(entry) // WRAPS_AFTER
 
     columns = "".join(map(alignment, table.numeric, zip(*table.body, strict=True)))
-    rows = [list(map(entry_text, row)) for row in table.body]
-    step = ROWS_A_PAGE // 2 if "p{" in columns else ROWS_A_PAGE
+    rows = [list(map(_entry, row)) for row in table.body]
+    step = max(1, LINES_A_PAGE // max(lines(entry) for row in table.body for entry in row))
     pages = [
         rf"\fit{{{_tabular(columns, table.header, rows[start : start + step])}}}"
         for start in range(0, len(rows), step)

@@ -156,7 +156,7 @@ def _entry(column: Column, model: str) -> Number:
     if model not in column.contenders and not cell.settings["train.test"]:
         return Number(VALIDATION_ONLY)
     number, mark = entries.score(cell, column.score, "interval"), column.marks.get(model, "")
-    if model == CONSTANT_ROW and math.isnan(number.low):
+    if model == CONSTANT_ROW and not number.low < number.high:
         number = replace(number, spread="")
     if cell.runs and len(cell.runs) < max(len(other.runs) for other in column.chosen.values()):
         remarks = [number.remark, counted(len(cell.runs), "run")]
