@@ -1,5 +1,6 @@
 """What each column and verdict means. A report explains those that it shows."""
 
+import re
 from collections.abc import Iterable
 
 from gnnsna.report import verdicts
@@ -44,11 +45,14 @@ VERDICTS = {
     ),
     verdicts.UNPUBLISHED: "The paper gives no figure for this cell.",
 }
-# A column "Test: accuracy" is explained under "Test".
+# A column "Test: accuracy" is explained under "Test", and "Weight of Q" under "Weight".
 COLUMNS = {
     "Dataset": "Its name, and in parentheses what tells it from others of that name.",
     "Model": "The model's name.",
-    "Loss": "The loss. λ is the share of the objective that is not the task's own loss.",
+    "Loss": (
+        "The loss. λ is the share of the objective that is not the task's own loss, L. Its "
+        "measures are modularity Q, community overlap J_M, clustering c_M and centrality τ."
+    ),
     "λ": "The share of the objective that is not the task's own loss.",
     "Settings": "The other settings that vary.",
     "Ours": "The mean score of the row's own runs, with its 95% interval.",
@@ -81,6 +85,11 @@ COLUMNS = {
     "Median half-width": "Half the width of our 95% intervals: the median, in points.",
     "Edges": "The edges of the graph, or the share of them that was added or removed.",
     "Communities": "The algorithm that finds the communities.",
+    "Arcs": "The directed links in the dataset's files.",
+    "Threshold": "The SimRank above which two nodes are joined in the transitivity graph.",
+    "Rate": "The learning rate of that part of the model.",
+    "Decay": "The weight decay of that part of the model.",
+    "Weight": "That term's share of the objective. L is the task's loss.",
     "G": "The measure of the graph itself, before training.",
     "First epoch": "The measure of the graph reweighted by the embeddings, after one epoch.",
     "Last epoch": "The same, at the end of training.",
@@ -91,7 +100,7 @@ CELL = {"cell": "The runs that differ only in split and seed."}
 
 def entry_of(column: str) -> str:
     """The name under which a column is explained."""
-    return column.partition(": ")[0].partition(", ")[0]
+    return re.split(": |, | of ", column)[0]
 
 
 def columns_in(tables: Iterable[Table]) -> dict[str, str]:

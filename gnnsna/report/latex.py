@@ -17,6 +17,7 @@ PREAMBLE = r"""\documentclass{article}
 \setlength{\parskip}{4pt}
 \setlength{\tabcolsep}{4pt}
 \newcommand{\fit}[1]{\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{\small#1}}
+\interlinepenalty=10000
 \raggedright
 \begin{document}"""
 TEXT = (

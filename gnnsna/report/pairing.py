@@ -130,7 +130,10 @@ class Pairing:
             if not is_baseline(chosen):
                 losses.append(self.contrast(chosen))
             if chosen.structure is True:
-                structures.append(self.contrast(chosen, of_structure=True))
+                found = self.contrast(chosen, of_structure=True)
+                # Features that `auto` added are no experiment until one of their rivals is run.
+                if chosen.settings[STRUCTURE] is True or found.baseline or found.control:
+                    structures.append(found)
         serving = {_method(contrast.control) for contrast in losses if contrast.control}
         return [found for found in losses + structures if _method(found.method) not in serving]
 

@@ -190,6 +190,7 @@ def test_structural_features_are_judged_against_none_and_shuffled_ones(setting, 
     method = changed(method, facts=method[0].facts | {"structure": 1})
     (verdict,) = verdicts_of(runs(0.6, False), method, runs(shuffled, "shuffled"))
     assert verdict.contrast.of_structure and verdict.effect == effect
+    assert [v.effect for v in verdicts_of(method)] == ["no baseline"] * (setting is True)
 
 
 @pytest.mark.parametrize(

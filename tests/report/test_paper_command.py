@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from browser import CHROMIUM, assert_fits
 from report.synthetic import make_record, save, table
 
 from gnnsna.cli import compose
@@ -56,6 +57,8 @@ def test_a_table_by_lambda(tmp_path):
     assert "Missing: 4 of 5 runs of texas fsgnn modularity λ=0.1." in text
     assert "Not a reproduction" not in text
     assert "gnnsna paper na_table4 'datasets=[texas,cornell]'" in text
+    if CHROMIUM:
+        assert "explained by the control" in assert_fits(folder / "report.html", tmp_path)
     if shutil.which("pdflatex"):
         subprocess.run(["pdflatex", "-interaction=batchmode", "report.tex"], cwd=folder, check=True)
 
