@@ -129,7 +129,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> dict[str, Artist]:
     return handles
 
 
-def _tick_text(value: float, place: int) -> str:
+def _tick_text(value: float, place: float) -> str:
     """Short enough for the panel's fixed margin: 250k, and not 250000."""
     return EngFormatter(sep="")(value) if abs(value) >= 1e4 else f"{value:z.4g}"
 

@@ -121,10 +121,11 @@ def stored(root, *groups):
 
 
 def records_around(mean, loss=BASELINE, seeds=8, splits=1, noise=0.003, **settings):
-    """Scores within `noise` of `mean`, with luck that is each cell's own."""
+    """Scores whose mean is `mean`, scattered by about `noise` in a way that is each cell's own."""
     pairs = [(split, seed) for split in range(splits) for seed in range(seeds)]
     specs = [make_spec(loss, *pair, **settings) for pair in pairs]
     luck = np.random.default_rng(int(specs[0].key, 16)).uniform(-noise, noise, len(pairs))
+    luck -= luck.mean()  # the key changes with every new setting, and must not decide a verdict
     return [make_record(spec, mean + shift) for spec, shift in zip(specs, luck, strict=True)]
 
 
