@@ -42,6 +42,7 @@ ADDED_ARGUMENTS: dict[str, dict[str, Any]] = {
     "gnnsna.datasets.own.files.from_files": {
         "feature_file": None,
         "feature_rows": None,
+        "graph_column": None,
         "bipartite": None,
         "repeats": "mean",
         "unknown_nodes": "refuse",

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from torch import Tensor
 
 from gnnsna.datasets.dataset import UNLABELLED
+from gnnsna.datasets.giveaways import training_warnings
 from gnnsna.errors import require
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.scores.base import Predicts, Score
@@ -44,6 +45,7 @@ class NodeClassification(NodeLevelTask):
         dataset = data.dataset
         dataset.require_classes()
         super().__init__(data, dataset.labels)
+        self.notes += [f"Warning: {line}" for line in training_warnings(dataset, data.split)]
         self.num_outputs = dataset.num_classes
         self.train_labels = np.full(dataset.num_nodes, UNLABELLED)
         self.train_labels[self.parts["train"]] = self.truth("train")

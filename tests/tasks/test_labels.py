@@ -55,6 +55,11 @@ def test_a_model_that_finds_no_positive_is_not_called_accurate(graph, capsys):
     assert record.scores["test/accuracy"] == record.constant_scores["test/accuracy"] > 0.9
 
 
+def test_training_warns_of_a_feature_that_gives_the_label_away(graph, capsys):
+    assert dispatch([*graph, "dataset.label=high", "train.epochs=1"]) == 0
+    assert "Warning: x alone gives away the label" in capsys.readouterr().err
+
+
 def test_the_summary_says_when_the_best_epoch_is_the_last(graph, capsys):
     assert dispatch([*graph, "dataset.label=high", "train.epochs=3", "seeds=[0,1]"]) == 0
     assert "in 2 of 2 runs the best epoch is the last" in capsys.readouterr().out
