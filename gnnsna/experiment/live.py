@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 FOLDER = ".gnnsna-live"
 WATCH_VARIABLE = "GNNSNA_WATCH"  # workers inherit the watch's folder through the environment
 SECONDS_VARIABLE, DEFAULT_SECONDS = "GNNSNA_LIVE_SECONDS", "8"
+RUNS_A_SENDING = 16  # a larger group sends less often, since each run costs MLflow a request
 
 
 def live_seconds() -> float:
@@ -105,7 +106,8 @@ class LiveCurves:
         folder = os.environ.get(WATCH_VARIABLE)
         self.path = Path(folder, f"{uuid.uuid4().hex}.jsonl") if folder else None
         self.runs, self.store, self.force = runs, store, force
-        self.started, self.seconds = time.time(), live_seconds()
+        self.started = time.time()
+        self.seconds = live_seconds() * max(1, len(runs) / RUNS_A_SENDING)
         self.due = time.monotonic() + self.seconds
         self.sent: dict[int, dict[str, int]] = {}  # by a run's place, each curve's length
 

@@ -5,6 +5,7 @@ Each raises a ValueError that says what is wrong, so that no later reader meets 
 
 import csv
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from gnnsna.experiment.spec import RunSpec
 
+LONGEST_DIGEST = 36  # MLflow's limit for a dataset's
 LATEST_TIME = 1e11  # seconds; MLflow and the calendar overflow far beyond it
 _IN_A_HISTORY_ROW = b"0123456789+-.e,\r\n" + b"nan" + b"inf"
 Test = Callable[[Any], bool]
@@ -60,6 +62,9 @@ def check_record(fields: Mapping[str, Any], kind: type) -> None:
     """`fields` is a run.json in today's format, and `kind` the dataclass that it is to fill."""
     wrong = _misfit(fields, kind)
     _expect(wrong is None, f"{wrong}")
+    _expect(re.fullmatch(r"[\w.-]+", fields["id"]), "id")  # it goes into queries
+    for name in ("key", "data", "code"):
+        _expect(0 < len(fields[name]) <= LONGEST_DIGEST, name)
     settings = fields["settings"]
     wrong = _misfit(settings, RunSpec)
     _expect(wrong is None, f"settings.{wrong}")

@@ -22,7 +22,7 @@ from gnnsna.training.history import History
 DEFAULT_NAME = "gnnsna"
 ID_TAG, FINISHED_TAG, WATCH_TAG = "gnnsna.id", "gnnsna.finished", "gnnsna.watch"
 LABEL_TAG, SUPERSEDED_TAG = "gnnsna.label", "gnnsna.superseded"
-DESCRIPTION_TAG = "mlflow.note.content"
+NAME_TAG, DESCRIPTION_TAG = "mlflow.runName", "mlflow.note.content"
 LONGEST_TAG = 5000
 BATCH = 1000  # the most that one request may hold
 
@@ -59,10 +59,15 @@ def is_refusal(error: Exception) -> bool:
 def label_tags(label: Label) -> dict[str, str]:
     """The tags that give a run this label."""
     return {
-        "mlflow.runName": label.name + " (superseded)" * label.superseded,
+        NAME_TAG: label.name + " (superseded)" * label.superseded,
         SUPERSEDED_TAG: json.dumps(label.superseded),
         LABEL_TAG: label.digest,
     }
+
+
+def version_tags(run: AnyRun) -> dict[str, str]:
+    """The digests of a run's data and code."""
+    return {"gnnsna.data": run.data, "gnnsna.code": run.code}
 
 
 def note_tags(notes: Sequence[str], has_description: bool) -> dict[str, str]:
@@ -131,30 +136,32 @@ class Experiment:
             if not (token := page.token):
                 return list(found.values())
 
-    def create(self, name: str, tags: dict[str, str], started: float) -> Logged:
-        """A new RUNNING run that began at the Unix time `started`. `tags` are digests."""
+    def create(self, marks: dict[str, str], tags: dict[str, str], started: float) -> Logged:
+        """A new RUNNING run that began at the Unix time `started`.
+
+        `marks` are the tags by which `search` finds it, and `tags` the others, with its name.
+        """
         tries = 0
 
         def once() -> Logged:
             nonlocal tries
             tries += 1
             # A gateway may have answered 503 for a request that did arrive.
-            if tries > 1 and (made := [run for run in self.search(tags) if not run.whole]):
+            if tries > 1 and (made := [run for run in self.search(marks) if not run.whole]):
                 return made[0]
-            return _logged(self.client.create_run(self.id, round(started * 1000), tags, name))
+            return _logged(self.client.create_run(self.id, round(started * 1000), marks | tags))
 
         return patiently(once, self.pauses)
 
     def describe(self, mlflow_id: str, run: AnyRun, tags: Mapping[str, str]) -> None:
-        """Log the dataset, settings and versions of `run`, and further `tags`."""
+        """Log the dataset and the settings of `run`, and `tags`."""
         from mlflow.entities import Dataset, DatasetInput
 
         dataset = run.settings["dataset"]
         source = json.dumps({k: v for k, v in dataset.items() if len(str(v)) < LONGEST_TAG})
         logged = Dataset(str(dataset["name"]), run.data, "gnnsna", source)
         self._ask(self.client.log_inputs, mlflow_id, [DatasetInput(logged)])
-        versions = {"gnnsna.data": run.data, "gnnsna.code": run.code}
-        self.log_settings(mlflow_id, flat_parameters(run.settings), {**versions, **tags})
+        self.log_settings(mlflow_id, flat_parameters(run.settings), tags)
 
     def log_settings(
         self, mlflow_id: str, parameters: Mapping[str, Any], tags: Mapping[str, str]

@@ -7,7 +7,15 @@ from pathlib import Path
 from gnnsna.experiment.ledger import Ledger
 from gnnsna.experiment.live import LiveReader, LiveRun, ended_watches
 from gnnsna.experiment.store import Store
-from gnnsna.tracking.experiment import ID_TAG, WATCH_TAG, Experiment, Logged, is_refusal, label_tags
+from gnnsna.tracking.experiment import (
+    ID_TAG,
+    WATCH_TAG,
+    Experiment,
+    Logged,
+    is_refusal,
+    label_tags,
+    version_tags,
+)
 from gnnsna.tracking.journal import Journal
 from gnnsna.tracking.labels import Label
 from gnnsna.tracking.points import as_metrics, joined, without
@@ -91,8 +99,9 @@ class Follower:
         if run.id not in journal.entries:  # so that whoever completes the run looks for it
             journal.begin(run.id)
         marks = {ID_TAG: run.id, WATCH_TAG: self.watch}
-        mlflow_id = (earlier or [experiment.create(name, marks, run.started)])[0].mlflow_id
-        experiment.describe(mlflow_id, run, marks | label_tags(Label(name)))
+        tags = label_tags(Label(name)) | version_tags(run)
+        mlflow_id = (earlier or [experiment.create(marks, tags, run.started)])[0].mlflow_id
+        experiment.describe(mlflow_id, run, marks | tags if earlier else {})
         if earlier:
             experiment.set_status(mlflow_id, "RUNNING")
         there = experiment.points(mlflow_id) if earlier else {}

@@ -24,6 +24,7 @@ from gnnsna.tracking.experiment import (
     is_refusal,
     label_tags,
     note_tags,
+    version_tags,
 )
 from gnnsna.tracking.follower import Follower, close_ended
 from gnnsna.tracking.journal import JOURNALS, Journal
@@ -150,7 +151,8 @@ class Sync:
         if whole:
             kept = max(whole, key=lambda run: (run.finished, run.mlflow_id))
             if kept.label != self.catalogue.label(record.id).digest:
-                self._describe(kept, record, {})
+                tags = self._tags(record, kept.has_description)
+                self.experiment.describe(kept.mlflow_id, record, tags)
             self._log_figure(kept, unless_there=True)
             found = [run for run in found if run.finished is not None]  # not force=true's live one
         else:
@@ -165,11 +167,12 @@ class Sync:
         points = metrics_of(record, self.store.history(record.id))
         marks = {ID_TAG: record.id, FINISHED_TAG: str(record.finished)}
         run, there = self._continuable(begun, points)
+        tags = self._tags(record, run is not None and run.has_description)
+        untold = marks | tags
         if run is None:
-            name, started = self.catalogue.label(record.id).name, record.finished - record.seconds
-            run = self.experiment.create(name, marks, started)
+            run, untold = self.experiment.create(marks, tags, record.finished - record.seconds), {}
         try:
-            self._describe(run, record, marks)
+            self.experiment.describe(run.mlflow_id, record, untold)
             self.experiment.log_points(run.mlflow_id, without(points, there), record.finished)
         except Exception as error:  # one such run must not hold up all that follow it
             if not is_refusal(error):
@@ -196,10 +199,9 @@ class Sync:
                 return run, there
         return None, {}
 
-    def _describe(self, run: Logged, record: RunRecord, marks: dict[str, str]) -> None:
-        tags = marks | label_tags(self.catalogue.label(record.id))
-        tags |= note_tags(record.notes, run.has_description)
-        self.experiment.describe(run.mlflow_id, record, tags)
+    def _tags(self, record: RunRecord, has_description: bool) -> dict[str, str]:
+        tags = label_tags(self.catalogue.label(record.id)) | version_tags(record)
+        return tags | note_tags(record.notes, has_description)
 
     def _log_figure(self, run: Logged, unless_there: bool) -> None:
         """Figures go to another service than numbers do, and its failure holds up no run."""

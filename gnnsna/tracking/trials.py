@@ -9,7 +9,7 @@ from gnnsna.experiment.runner import say
 from gnnsna.experiment.store import Store
 from gnnsna.support.cache import digest
 from gnnsna.tracking.connection import BRIEF_PAUSES, connect, writing
-from gnnsna.tracking.experiment import ID_TAG, Experiment
+from gnnsna.tracking.experiment import ID_TAG, NAME_TAG, Experiment
 from gnnsna.tracking.points import without
 
 SUFFIX = "-tune"
@@ -33,7 +33,8 @@ def log_trial(
         found = experiment.search(tags)
         if found and found[0].status == "FINISHED":
             return
-        run = found[0] if found else experiment.create(f"trial {number + 1}", tags, time.time())
+        name = {NAME_TAG: f"trial {number + 1}"}
+        run = found[0] if found else experiment.create(tags, name, time.time())
         experiment.log_settings(run.mlflow_id, {k: str(v) for k, v in parameters.items()}, {})
         point = {"val/mean_score": (np.array([0]), np.array([score]))}
         there = experiment.points(run.mlflow_id) if found else {}
