@@ -128,7 +128,8 @@ class Experiment:
     def search(self, tags: Mapping[str, str]) -> list[Logged]:
         """gnnsna's runs that have these `tags`, whose values are digests."""
         condition = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
-        found, token = {}, None
+        found: dict[str, Logged] = {}
+        token = None
         while True:
             page = self._ask(self.client.search_runs, [self.id], condition, page_token=token)
             # By id: pages are offsets, so a run comes twice if another is added meanwhile.

@@ -80,7 +80,8 @@ class Namesakes:
             rarely_set = any(self._value(run_id, key) in (None, "None") for run_id in self.changes)
             return key not in _FIRST_KEYS, key in ("data", "code"), rarely_set, key
 
-        keys, kinds = [], dict.fromkeys(self.changes, tuple[str | None, ...]())
+        keys: list[str] = []
+        kinds: dict[str, tuple[str | None, ...]] = dict.fromkeys(self.changes, ())
         for key in sorted({key for changes in self.changes.values() for key in changes}, key=rank):
             finer = {run_id: (*kind, self._value(run_id, key)) for run_id, kind in kinds.items()}
             if len(set(finer.values())) > len(set(kinds.values())):

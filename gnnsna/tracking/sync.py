@@ -108,7 +108,8 @@ class Sync:
             try:
                 logged += self._log(record, found)
             except InputError as error:
-                self._leave_out(record.id, error)
+                self.left_out.add(record.id)
+                self.say(str(error))
             else:
                 entry = self.catalogue.entry(record.id, str(stamps[record.id]))
                 self.journal.complete(record.id, entry)
@@ -124,11 +125,9 @@ class Sync:
                 if run_id not in self.left_out and run_id in self.store:
                     yield self.store.whole(run_id)
             except InputError as error:
-                self._leave_out(run_id, error)
-
-    def _leave_out(self, run_id: str, error: InputError) -> None:
-        self.left_out.add(run_id)
-        self.say(str(error))
+                self.left_out.add(run_id)
+                if not self.watch:  # a command that trains names it as it writes results.csv
+                    self.say(str(error))
 
     def _follow(self) -> None:
         if self.follower:
