@@ -3,6 +3,9 @@ name: strong
 cases:
   - set: {train.epochs: 1000, train.patience: 100, train.select: val_score,
           train.weight_decay: 0.0005, measures.every: 10}
+  # AUC goes by rank alone, so a model chosen by it might never predict the rare class.
+  - when: {task: [node, multilabel]}
+    set: {task.class_weights: balanced_if_binary}
   # Its branches have length 1, so the head needs large weights to be sure of anything.
   - when: {model: fsgnn}
     set: {train.output_weight_decay: 0.0}

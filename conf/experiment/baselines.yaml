@@ -1,0 +1,14 @@
+description: >-
+  Strong rivals on the dataset that the command names, each with and without structural features.
+sweeps:
+  - [model=mlp, model.hidden=64, model.dropout=0.5,
+     "dataset.structure=false,true", recipe=strong, measures.every=50, keep=best]
+  - [model=fsgnn,
+     "dataset.structure=false,true", recipe=strong, measures.every=50, keep=best]
+  # Without a norm or a skip: for small graphs, and for those whose neighbours are alike.
+  - [model=resgcn, model.layers=2, model.norm=none, model.skip=false,
+     "dataset.structure=false,true", recipe=strong, measures.every=50, keep=best]
+  - [model=ressage, model.layers=4, model.dropout=0.2, train.weight_decay=0,
+     "dataset.structure=false,true", recipe=strong, measures.every=50, keep=best]
+  - [model=resgcn, model.layers=12, model.dropout=0.2, train.weight_decay=0,
+     "dataset.structure=false,true", recipe=strong, measures.every=50, keep=best]
