@@ -38,8 +38,9 @@ class PreparedData:
 
     x: Tensor  # [N, features]
     edge_index: Tensor  # [2, E]
-    keywords: dict[str, Tensor]  # `edge_weight` [E], if the graph has it and the model takes it
+    keywords: dict[str, Tensor]  # `edge_weight` [E] and `batch` [N], where they apply
     nodes: Tensor
+    num_graphs: int | None = None  # if the module pools its nodes, and returns a row for each graph
 
 
 class OwnModel(Model):
@@ -50,8 +51,7 @@ class OwnModel(Model):
 
     batched = False
     signed_embeddings = True
-    floats_per_node = 256  # guesses: the module is not ours to size
-    floats_per_arc = 32
+    floats_per_arc = 32  # a guess: the module is not ours to size
 
     def __init__(self, init: Init, target: Any, embedding: str | None, **arguments: Any) -> None:
         super().__init__()
@@ -65,6 +65,9 @@ class OwnModel(Model):
         _check_module(self.module, embedding)
         self.embedding = str(embedding)
         self.num_features, self.num_outputs = init.num_features, init.num_outputs
+        # A matrix's shorter side is usually a hidden width, and each leaves about four activations.
+        widths = sum(min(each.shape) for each in self.module.parameters() if each.ndim == 2)
+        self.floats_per_node, self.gpu_floats_per_arc = max(256, 4 * widths), widths
         speed_up(self.module)
         for layer in self.module.modules():
             if getattr(layer, "cached", False) is True:  # it would feed G to the G' branch
@@ -72,9 +75,10 @@ class OwnModel(Model):
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedData:
         """The whole graph, with dense features."""
-        keywords = {}
-        weighted = "edge_weight" in inspect.signature(self.module.forward).parameters
-        if weighted and inputs.graph.weights is not None:
+        keywords, signature = {}, inspect.signature(self.module.forward)
+        if _needs_batch(signature):
+            keywords["batch"] = inputs.ids(np.zeros(inputs.graph.num_nodes, np.int64))
+        if "edge_weight" in signature.parameters and inputs.graph.weights is not None:
             keywords["edge_weight"] = torch.tensor(inputs.graph.weights).float().to(inputs.device)
         x = torch.tensor(dense(inputs.features), device=inputs.device)
         return PreparedData(x, inputs.ids(inputs.graph.arcs), keywords, inputs.ids(nodes))
@@ -120,15 +124,16 @@ class OwnModel(Model):
         data = trial.prepare(Inputs(graph, features, CPU), np.arange(graph.num_nodes))
         try:
             first = trial._outputs(data, seed=0)
-            if notes and data.keywords:
-                others = {"edge_weight": torch.from_numpy(rng.random(graph.num_arcs, np.float32))}
+            if notes and "edge_weight" in data.keywords:
+                weights = torch.from_numpy(rng.random(graph.num_arcs, np.float32))
+                others = data.keywords | {"edge_weight": weights}
                 if not _same(first, trial._outputs(replace(data, keywords=others), seed=0)):
                     notes = []
             return notes + (
                 [] if _same(first, trial._outputs(data, seed=1)) else [RANDOM_IN_EVALUATION]
             )
         except Exception:  # it may need its real features or device; training reports real faults
-            return [] if data.keywords else notes
+            return [] if "edge_weight" in data.keywords else notes
 
     def _outputs(self, graph: PreparedData, seed: int) -> Output:
         logits, calls = self._run(graph, seed, [self.module.get_submodule(self.embedding)])
@@ -141,13 +146,14 @@ class OwnModel(Model):
             calls,
             f"model.embedding={self.embedding} gave no row for each node; name another layer.",
         )
-        shape = (len(graph.x), self.num_outputs)
+        shape = (graph.num_graphs or len(graph.x), self.num_outputs)
         require(
             isinstance(logits, Tensor) and logits.shape == shape,
             f"The model must return one tensor of shape {list(shape)}; size its last layer by an "
             "`out_channels` argument.",
         )
-        return Output(logits.index_select(0, graph.nodes)[None], calls[-1][1])
+        rows = logits if graph.num_graphs else logits.index_select(0, graph.nodes)
+        return Output(rows[None], calls[-1][1])
 
     def _run(
         self, graph: PreparedData, seed: int, watched: Sequence[nn.Module]
@@ -181,7 +187,8 @@ def _check_module(module: Any, embedding: str | None) -> None:
         "The model has lazy parameters; size its first layer by an `in_channels` argument.",
     )
     try:
-        inspect.signature(module.forward).bind("x", "edge_index")
+        signature = inspect.signature(module.forward)
+        signature.bind("x", "edge_index", **({"batch": None} if _needs_batch(signature) else {}))
     except TypeError as error:
         raise InputError(f"The model needs forward(x, edge_index): {error}.") from error
     layers = [name for name, _ in module.named_modules() if name]
@@ -190,6 +197,11 @@ def _check_module(module: Any, embedding: str | None) -> None:
         f"model.embedding={embedding} is not a layer of the model; name the one whose output "
         f"is the embedding: {', '.join(layers[:30])}.",
     )
+
+
+def _needs_batch(forward: inspect.Signature) -> bool:
+    batch = forward.parameters.get("batch")
+    return batch is not None and batch.default is batch.empty
 
 
 def _same(first: Output, second: Output) -> bool:

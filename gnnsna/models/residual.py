@@ -89,9 +89,11 @@ class ResidualGNN(Model):
         self.norms = nn.ModuleList(NORMS[norm](init, hidden) for _ in widths)
         self.output_weight, self.output_bias = init.linear("output", hidden, init.num_outputs)
         # A layer keeps its aggregate, its sum and its output; layer norm keeps one more.
+        # The rest is the head's, and the gradients of the layer at hand.
         kept = 4 if norm == "layer" else 3
-        self.floats_per_node = (kept * layers + 3) * hidden + 4 * init.num_outputs
+        self.floats_per_node = (kept * layers + 5) * hidden + 4 * init.num_outputs
         self.floats_per_arc = self.kind.floats_per_arc * (layers + 4)
+        self.gpu_floats_per_arc = self.kind.gpu_floats_per_arc * layers
 
     def parameter_groups(self) -> dict[str, list[Tensor]]:
         """The head has a decay of its own."""

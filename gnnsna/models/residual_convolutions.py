@@ -74,6 +74,7 @@ class Convolution(nn.Module):
 
     uses_edge_weights = False
     floats_per_arc = 0  # that one layer keeps for its gradient
+    gpu_floats_per_arc = 0  # further ones on a GPU
 
     def __init__(self, init: Init, name: str, inputs: int, outputs: int, skip: bool) -> None:
         super().__init__()
@@ -149,7 +150,7 @@ class SAGELayer(Convolution):
 class GATLayer(Convolution):
     """PyG's GATConv with one head. It adds self-loops only where no skip carries the node's row."""
 
-    floats_per_arc = 1
+    floats_per_arc, gpu_floats_per_arc = 1, 8
 
     def __init__(self, init: Init, name: str, inputs: int, outputs: int, skip: bool) -> None:
         super().__init__(init, name, inputs, outputs, skip)

@@ -2,6 +2,7 @@
 
 import copy
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -191,3 +192,14 @@ def test_a_sped_up_layer_gives_pygs_outputs_and_two_gradients(name, monkeypatch)
 def test_an_edge_to_no_node_is_an_error(edge):
     with pytest.raises(ValueError, match="ind"):
         EdgeList(torch.tensor(edge)[:, None], num_nodes=5)
+
+
+def test_a_module_that_pools_gives_a_row_for_each_graph():
+    class Pools(Net):
+        def forward(self, x, edge_index, batch):
+            return pyg.global_add_pool(super().forward(x, edge_index), batch)
+
+    model = own(Pools)
+    data = replace(prepared(model), keywords={"batch": torch.arange(NODES) // 10}, num_graphs=3)
+    output = model(data)
+    assert (output.logits.shape, output.embeddings.shape) == ((1, 3, CLASSES), (1, NODES, 6))

@@ -168,3 +168,21 @@ def test_a_gpu_agrees_with_the_cpu(conv, norm, cuda):
         gradients = torch.autograd.grad(logits.sin().sum(), list(model.parameters()))
         results.append([logits, model(prepared).logits, *gradients])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3, check_device=False)
+
+
+@pytest.mark.parametrize("norm", ["batch", "layer", "none"])
+@pytest.mark.parametrize("conv", CONVS)
+def test_the_estimate_of_memory_covers_what_a_pass_keeps_within_twice(conv, norm):
+    model, kept = build(conv, norm, seeds=[0], layers=8, hidden=64), {}
+    graph = random_graph("undirected", 0)
+    prepared = model.prepare(Inputs(graph, random_features(0), CPU), np.arange(NODES))
+
+    def note(tensor):
+        if tensor.is_floating_point() and tensor.shape[1:] != (64, 64):  # not a weight
+            kept[tensor.data_ptr()] = tensor.numel()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        model(prepared, DropoutRng([0], epoch=1))
+    estimate = NODES * model.floats_per_node + graph.num_arcs * model.floats_per_arc
+    assert 1 <= estimate / sum(kept.values()) <= 2
