@@ -26,7 +26,7 @@ def giveaway_warnings(found: Mapping[str, list[str]], num_classes: int) -> list[
     warnings = [
         f"{column} alone gives away "
         + ("the label" if len(classes) == num_classes else f"class {first_few(classes)}")
-        + "; if it derives from the label, remove it (for a table, with dataset.ignore)."
+        + "; if it derives from the label, remove it (for your own files, with dataset.ignore)."
         for column, classes in list(found.items())[:MOST_SHOWN]
     ]
     if len(found) > MOST_SHOWN:

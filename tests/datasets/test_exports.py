@@ -37,6 +37,9 @@ def adjacency(data):
         ("% user;weight;friend\n" + lines("{u};{w};{v}"), ADJACENCY),
         ("# Nodes: 34\n# FromNodeId\tToNodeId\tSign\n" + lines("{u}\t{v}\t-1"), LINKS),
         ("#\tFromNodeId\tToNodeId\tSign\n" + lines("{u} {v} 2"), LINKS),
+        ("# user, friend, layer\n" + lines("{u},{v},{w}"), LINKS),
+        ("# columns: u v layer\n# made today\n" + lines("{u} {v} {w}"), LINKS),
+        ("# u v w\n" + lines("{u} {v} {w}"), ADJACENCY),
         ("# my weighted graph\n" + lines("{u} {v} {w}"), ADJACENCY),
         ("% sym positive\n% 78 34 34\n" + lines("{u} {v} {w} {t}", 1), ADJACENCY),
         ("% asym unweighted\n" + lines("{u}\t{v} 1 {t} ", 1), LINKS),
@@ -58,6 +61,8 @@ def test_what_declares_itself_is_believed(text, expected, own):
         (lines("{u},{v},{t}000.5"), "dataset.weight=3", {"ignore": [3]}, LINKS),
         (lines("{u} {v} 200{w}"), "dataset.weight=3", {"ignore": [3]}, LINKS),
         (lines("{u} {v} {n}0"), "dataset.weight=3", {"ignore": [3]}, LINKS),
+        (lines("{u} {v} {w} {t}"), "dataset.weight=3", {"weight": 3}, ADJACENCY),
+        (lines("{u} pp {v}"), "dataset.target=3", {"target": 3, "ignore": [2]}, LINKS),
         (lines("{t} {u} {v}"), "dataset.source=2", {"source": 2, "target": 3}, LINKS),
         ("0,1\n" + lines("{u},{v}", 1), "dataset.edge_header", {"edge_header": True}, LINKS),
         ("0 1\n" + lines("{u} {v}", 50), "dataset.edge_header", {"edge_header": True}, LINKS),
@@ -190,3 +195,8 @@ def test_the_ids_column_is_the_one_that_the_edges_use(own, refusal):
     rows = "".join(f"{900 + n},{n},{33 - n}\n" for n in CLUB)
     assert own(lines("{u} {v}"), "id,degree,new_id\n" + rows).node_ids[0] == "33"
     assert "(old_id, new_id)" in refusal(own, lines("{u} {v}"), "id,old_id,new_id\n" + rows)
+
+
+def test_a_value_may_be_spelled_like_a_columns_name(own):
+    data = own("1 2\n", "id,city,kind\n1,Rome,city\n2,Alba,town\n")
+    assert data.node_ids.tolist() == ["1", "2"]

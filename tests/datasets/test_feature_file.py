@@ -96,3 +96,9 @@ def test_whose_row_is_whose(read, refusal):
 )
 def test_bad_files(name, text, words, read, refusal):
     assert words in refusal(read, name, lambda path: path.write_text(text))
+
+
+def test_a_listed_feature_can_be_ignored(read, refusal):
+    data = read("x.json", as_json(LISTS), ignore=["feature_29"])
+    assert np.array_equal(data.features.toarray(), (X > 0) * (np.arange(30) < 29))
+    assert "has feature_30" in refusal(read, "x.json", as_json(LISTS), ignore=["feature_30"])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gnnsna.datasets.dataset import PARTS, UNLABELLED, Dataset
 from gnnsna.datasets.encoding import Encoding
@@ -127,7 +126,7 @@ def _raw_features(
     only_numeric = not fitted.categorical and not fitted.matrix
     if matrix and not named and only_numeric and matrix.x.shape[1] == len(fitted.numeric):
         notes.append(f"the columns of x are taken as {', '.join(fitted.numeric)}, unscaled")
-        x = matrix.x.toarray() if sp.issparse(matrix.x) else matrix.x
+        x = matrix.x if isinstance(matrix.x, np.ndarray) else matrix.x.toarray()
         return RawFeatures(dict(zip(fitted.numeric, x.T.astype(np.float64), strict=True)))
 
     from gnnsna.datasets.own.columns import fitted_columns, table_of  # these import pyarrow

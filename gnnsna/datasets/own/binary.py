@@ -54,7 +54,7 @@ def read_graph_arrays(path: Path) -> dict[str, Any]:
         usual = {name: field for field, names in NAMES.items() for name in names}
         if "edges" in stored and stored["edges"].shape[1:] == (2,):
             stored["edges"] = stored["edges"].T
-        return {usual.get(name, name): array for name, array in stored.items()}
+        return {str(usual.get(name, name)): array for name, array in stored.items()}
     size, *others = stored.shape
     require(others == [size], f"{path} is not square; save the adjacency matrix.")
     matrix = sp.coo_array(stored)

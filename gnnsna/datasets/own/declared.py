@@ -130,7 +130,7 @@ def as_neo4j(table: FileTable) -> FileTable:
         return table
     table = table.only([name for name, part in parts.items() if not part or part[2] != "IGNORE"])
     taken = {NEO4J_ROLES.get(role) for role in spaces}
-    names, aliases = [], {}
+    names, aliases = [], {"LABEL": ":LABEL"}
     for name in table.names:
         if (part := parts[name]) and part[2]:
             name = aliases[part[1]] = NEO4J_ROLES[part[2]]

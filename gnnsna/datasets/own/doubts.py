@@ -17,6 +17,7 @@ THINGS = {
     "game", "anime", "course", "event", "group", "tag", "post", "article", "venue", "iid",
 }  # fmt: skip
 SAMPLE_ROWS = 1000
+THIRD_COLUMN = "say what it is with 'dataset.ignore=[3]' or dataset.weight=3"
 
 
 def refuse_matrix(edges: FileTable) -> None:
@@ -46,22 +47,39 @@ def _is_matrix(table: FileTable) -> bool:
     return len(table) > 3 and bool(is_zero[:, :2].all(1).mean() > 0.2)
 
 
-def refuse_time_as_end(edges: FileTable) -> None:
-    """Stop if the first of three unnamed columns is no node but the other two are: `t i j`."""
+def refuse_other_ends(edges: FileTable) -> None:
+    """Stop if three unnamed columns are `time i j`, or `i relation j`, and not `i j weight`."""
     first, second, third = (edges.text(name)[:SAMPLE_ROWS] for name in edges.names[:3])
+    if share_ids(first, second):
+        return
+    remedy = "name an edge's ends with dataset.source and dataset.target, as in"
     require(
-        share_ids(first, second) or not share_ids(second, third) or not _are_times(first),
-        f"Column 1 of {edges.path} looks like times, and columns 2 and 3 like nodes; name an "
-        "edge's ends with dataset.source and dataset.target, as in dataset.source=2.",
+        not (share_ids(second, third) and _are_times(first)),
+        f"Column 1 of {edges.path} looks like times; {remedy} dataset.source=2.",
+    )
+    are_relations = len(second.unique()) < len(third.unique()) and not matches(second, PLAIN).any()
+    require(
+        not (share_ids(first, third) and are_relations),
+        f"Column 2 of {edges.path} looks like kinds of edge; {remedy} dataset.target=3.",
     )
 
 
-def refuse_time_as_weight(edges: FileTable, name: str) -> None:
-    """Stop if the unnamed column `name` holds Unix times, dates, years or a running count."""
+def refuse_time_as_weight(edges: FileTable) -> None:
+    """Stop if the unnamed column 3 holds Unix times, dates, years or a running count."""
     require(
-        not _are_times(edges.text(name)[:SAMPLE_ROWS]),
-        f"Column {name} of {edges.path} looks like times, not weights; say what it is with "
-        f"'dataset.ignore=[{name}]' or dataset.weight={name}.",
+        not _are_times(edges.text("3")[:SAMPLE_ROWS]),
+        f"Column 3 of {edges.path} looks like times, not weights; {THIRD_COLUMN}.",
+    )
+
+
+def refuse_weight_before_time(edges: FileTable) -> None:
+    """Stop if the unnamed column 4 holds times, and column 3 could hold weights."""
+    third = edges.text("3")
+    require(
+        not _are_times(edges.text("4")[:SAMPLE_ROWS])
+        or not matches(third, r"\d+\.?\d*").all()
+        or len(third.unique()) == 1,
+        f"Column 3 of {edges.path} may hold weights; {THIRD_COLUMN}.",
     )
 
 
@@ -118,7 +136,7 @@ def check_first_edge(
             )
     if len(edges) > 3 and first[0].isdecimal() and first[-1] == str(len(edges) - 1):
         nodes = np.count_nonzero(np.bincount(arcs[:, 1:].ravel() + 1))
-        is_doubtful |= len(first[0]) < 12 and nodes <= int(first[0]) <= 2 * nodes
+        is_doubtful |= len(first[0]) < 12 and bool(nodes <= int(first[0]) <= 2 * nodes)
     _require_settled(edges, "edge", is_doubtful)
 
 

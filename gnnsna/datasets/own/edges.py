@@ -60,7 +60,7 @@ def read_edges(
     graph = Graph(len(ids), arcs, _read_weights(edges, weight, options.decimal) if weight else None)
 
     if nodes is not None and key is not None:
-        if not (is_known := (arcs >= 0).all(0)).all():
+        if not (is_known := arcs.min(0) >= 0).all():
             if options.unknown_nodes != "drop" or not is_known.any():
                 refuse_unknown_ends(apart, ends, arcs, nodes, key)
             graph = graph.select(is_known)
@@ -91,12 +91,13 @@ def _find_ends(edges: FileTable, options: Options) -> list[str]:
     ]
     others = edges.without([*filter(None, ends), *WEIGHTS, *ROW_NUMBERS]).names
     needed = ends.count(None)
+    by_place = not edges.has_header or edges.aliases.get("1") in others  # a header in a comment
     if needed == 2:
         doubts.refuse_matrix(edges)
         if len(others) > 2 and not edges.has_header:
-            doubts.refuse_time_as_end(edges)
+            doubts.refuse_other_ends(edges)
     require(
-        not needed or len(others) == needed or (len(others) > needed and not edges.has_header),
+        not needed or len(others) == needed or (len(others) > needed and by_place),
         f"Cannot tell which columns of {edges.path} ({listed(edges.names)}) are an edge's ends; "
         "name them with dataset.source and dataset.target, or set dataset.separator.",
     )
@@ -107,10 +108,14 @@ def _find_ends(edges: FileTable, options: Options) -> list[str]:
 
 def _find_weight(others: FileTable, options: Options) -> str | None:
     others = others.without(options.ignore)
-    if options.weight is None and not others.has_header and others.names == ["3"]:
-        doubts.refuse_time_as_weight(others, "3")
-        return "3"
-    return others.find("weight", options.weight, WEIGHTS)
+    if options.weight is None and not others.has_header:
+        if others.names == ["3"]:
+            doubts.refuse_time_as_weight(others)
+            return "3"
+        if others.names == ["3", "4"]:
+            doubts.refuse_weight_before_time(others)
+    in_comment = ["w"] if others.aliases.get("3") == "w" else []  # as in `# u v w`
+    return others.find("weight", options.weight, [*WEIGHTS, *in_comment])
 
 
 def _read_weights(edges: FileTable, name: str, decimal: str | None) -> np.ndarray:

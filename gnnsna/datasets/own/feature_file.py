@@ -20,7 +20,7 @@ from gnnsna.datasets.own.features import FeatureMatrix, checked_matrix
 from gnnsna.datasets.own.ids import IDS, NO_NUMBER, as_integers, id_cells, places_among
 from gnnsna.datasets.own.numbers import numbers
 from gnnsna.datasets.own.options import Options
-from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable, listed, matches
+from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable, listed, matches, name_key
 from gnnsna.datasets.own.text import read_text_table
 from gnnsna.datasets.own.typed import PARQUET, read_parquet
 from gnnsna.errors import InputError, require
@@ -51,6 +51,17 @@ def read_feature_file(
         return _from_rows(path, read_matrix_market(path, text)[0], ids, is_ordered, options)
     table = read_text_table(path, text, [*IDS, *FEATURES, *VALUES], options.separator, None)
     return _from_long_table(table, ids, options, notes)
+
+
+def without_features(matrix: FeatureMatrix, names: list[str]) -> tuple[FeatureMatrix, list[str]]:
+    """Less the listed features with these `names`, such as `feature_7`, and the other names."""
+    if not matrix.listed or not names:
+        return matrix, names
+    own = matrix.names or (f"feature {index}" for index in range(matrix.x.shape[1]))
+    keys, x = list(map(name_key, own)), sp.csr_array(matrix.x, copy=True)
+    x.data[np.isin(keys, list(map(name_key, names)))[x.indices]] = 0
+    x.eliminate_zeros()
+    return replace(matrix, x=x), [name for name in names if name_key(name) not in keys]
 
 
 def _one_matrix(path: Path) -> Any:
@@ -108,7 +119,7 @@ def _from_json(
     try:
         listing = json.loads(text, object_pairs_hook=once_each)
         require(isinstance(listing, dict) and listing, f"{path} is no object with ids; {form}.")
-        lists = [[] if items is None else items for items in listing.values()]
+        lists: list[Any] = [[] if items is None else items for items in listing.values()]
         kinds = {type(items) for items in lists if items != []}
         require(kinds in ({list}, {dict}), f"{path} does not list each id's features; {form}.")
         items = pa.array(list(chain.from_iterable(lists)))
@@ -157,7 +168,7 @@ def _are_vectors(path: Path, lists: list[Any], items: pa.Array) -> bool:
         f"The lists in {path} may be vectors or the numbers of features; save vectors as .npy, "
         "or list each feature once.",
     )
-    return repeating > 0
+    return bool(repeating)
 
 
 def _from_long_table(

@@ -68,7 +68,7 @@ def fit_encoding(raw: RawFeatures, num_nodes: int, scaling: str) -> Encoding:
             stand_in="one_hot" if num_nodes <= ONE_HOT_NODES else "random",
             bag_of_words=scaling == "bag_of_words",
         )
-    matrix = raw.matrix and _fit_matrix(raw.matrix, scaling)
+    matrix = _fit_matrix(raw.matrix, scaling) if raw.matrix else None
     method = "standardize" if scaling == "auto" else scaling
     # Dividing a row by its sum suits counts of words, but not with other columns beside them.
     overall = matrix.scaling.method if matrix and not (raw.numeric or raw.categorical) else method

@@ -17,7 +17,7 @@ from gnnsna.datasets.own import declared
 from gnnsna.datasets.own.arrays import from_arrays
 from gnnsna.datasets.own.binary import format_suffix, read_graph_arrays, read_text
 from gnnsna.datasets.own.edges import SOURCES, TARGETS, WEIGHTS, read_edges
-from gnnsna.datasets.own.feature_file import read_feature_file
+from gnnsna.datasets.own.feature_file import read_feature_file, without_features
 from gnnsna.datasets.own.features import RawFeatures, fit_encoding, with_features
 from gnnsna.datasets.own.ids import IDS, id_array
 from gnnsna.datasets.own.many_tables import graphs_from_tables
@@ -76,12 +76,14 @@ def from_files(
         with _opening("edges", edges) as path:
             dataset, raw = from_arrays(read_graph_arrays(path), str(path), directed, fitted)
         dataset = replace(dataset, splits=choose_splits(dataset, split))
-        is_ordered = True
+        tables, is_ordered = [], True
     else:
         edge_rows, node_rows = _read_tables(edges, nodes, directed, options)
         dataset, raw = _from_tables(edge_rows, node_rows, directed, split, options, fitted)
+        tables = [edge_rows] if node_rows is None else [edge_rows, node_rows]
         is_ordered = node_rows is not None
 
+    to_ignore = [name for name in options.ignore if not any(table.has(name) for table in tables)]
     if feature_file:
         require(not raw.matrix, f"{edges} has features already; leave out dataset.feature_file.")
         ids = np.arange(dataset.num_nodes) if dataset.node_ids is None else dataset.node_ids
@@ -89,7 +91,13 @@ def from_files(
         with _opening("feature_file", feature_file) as path:
             text = pa.array(ids).cast(pa.large_string())
             matrix = read_feature_file(path, text, is_ordered, options, notes)
+        matrix, to_ignore = without_features(matrix, to_ignore)
         dataset, raw = replace(dataset, notes=tuple(notes)), replace(raw, matrix=matrix)
+    require(
+        fitted or not to_ignore,
+        f"dataset.ignore has {listed(to_ignore)}, which is no column; choose from "
+        f"{listed([name for table in tables for name in table.names], 20)}.",
+    )
     encoding = fitted or fit_encoding(raw, dataset.num_nodes, options.scaling)
     return with_features(dataset, raw, encoding)
 
@@ -165,13 +173,6 @@ def _from_tables(
     options: Options,
     fitted: Encoding | None,
 ) -> tuple[Dataset, RawFeatures]:
-    tables = [edges] if nodes is None else [edges, nodes]
-    for name in () if fitted else options.ignore:
-        require(
-            any(table.has(name) for table in tables),
-            f"dataset.ignore has {name}, which is no column; choose from "
-            f"{listed([name for table in tables for name in table.names], 20)}.",
-        )
     notes: list[str] = []
     graph, ids, key = read_edges(edges, nodes, directed, options, notes)
     dataset = no_targets(len(ids)).dataset(edges.path.name, graph, id_array(ids))

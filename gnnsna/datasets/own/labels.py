@@ -127,6 +127,7 @@ def _with_plain_whole_numbers(cells: pa.Array, values: np.ndarray) -> pa.Array:
 
 def _note(name: str, targets: Targets, notes: list[str]) -> None:
     classes = targets.class_names
+    unknown: int | np.integer
     if classes:
         use = f"with {len(classes):,} classes ({listed(classes)})"
         unknown = np.count_nonzero(targets.labels == UNLABELLED)

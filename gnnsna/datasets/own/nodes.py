@@ -88,7 +88,8 @@ def _find_label(table: FileTable, options: Options) -> list[str]:
     """Of two columns without a header, or with one only in a comment, the second is the label."""
     second = "2" if not table.has_header else table.aliases.get("2")
     by_place = table.names if table.names == [second] else []
-    found = [table.find("label", name, [*LABELS, *by_place]) for name in options.label or [None]]
+    found = [table.find("label", name) for name in options.label]
+    found = found or [table.find("label", None, [*LABELS, *by_place])]
     return list(dict.fromkeys(filter(None, found)))
 
 

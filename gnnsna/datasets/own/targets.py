@@ -114,7 +114,7 @@ def targets_from_array(y: np.ndarray, where: str, notes: list[str]) -> Targets:
     if values.shape[1] > 1:
         names = tuple(f"y[{index}]" for index in range(values.shape[1]))
         if np.isin(values, (0, 1)).all() and values.sum(1).max() == 1:  # one-hot
-            classes = _classes(values.argmax(1), values.any(1))
+            classes = _classes(values.argmax(1), values.sum(1) > 0)
             return judged(replace(classes, values=values, value_names=names), what, False, "")
         return several_targets(values, names, what)
 

@@ -5,7 +5,7 @@
 3. The table starts at its first row with two known column names, or else at its first full row.
    What lies above is a title, unless it names a node that the rows below name too.
 4. That row is a header if it has a known name or a word above numbers, and names no such node.
-5. Without a header, the last comment above the table is one if it has a name for each column.
+5. Without a header, a comment above the table is one if it has a name for each column.
 """
 
 import csv
@@ -25,6 +25,7 @@ SAMPLE_CHARACTERS = 100_000  # of a line; below the limit of the csv module
 COMMENT = re.compile(r"[#%]+([ \t]|$)|sep=.$")  # `#tag` may be an id
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 DECIMAL_COMMA = re.compile(r"^([^,\s]+ +[^,\s]+ +\d+),(?=\d+ *$)")  # as in `1 2 0,5`
+LETTERS = (["u", "v"], ["i", "j"])
 
 Rows = dict[int, list[str]]  # the cells of the first lines, by their offset in the text
 
@@ -109,21 +110,31 @@ def _tidied(text: str, separator: str, lines: list[str]) -> str:
 
 
 def _layout(rows: Rows, keys: set[str], text: str) -> tuple[int, bool | None]:
-    """Rule 3: where the table starts, and whether with a header."""
+    """Rule 3: the offset at which the table starts, and whether with a header."""
     width = Counter(map(len, reversed(rows.values()))).most_common(1)[0][0]
-    named = [at for at, cells in rows.items() if _count_known(cells, keys) > 1]
-    named.sort(key=lambda at: len(rows[at]) != width)  # a title may have such words too
-    full = [at for at, cells in rows.items() if len(cells) == width and any(cells[width > 1 :])]
+    named = [start for start, cells in rows.items() if _count_known(cells, keys) > 1]
+    named.sort(key=lambda start: len(rows[start]) != width)  # a title may have such words too
+    full = [start for start, cells in rows.items() if _is_full(cells, width)]
     for start in [*named[:1], *full[:1]]:
-        above = [at for at in rows if at < start]
-        table = [cells for at, cells in rows.items() if at >= start]
+        above = [offset for offset in rows if offset < start]
+        table = [cells for offset, cells in rows.items() if offset >= start]
         header = True if start in named else _is_header(table, keys)
-        nodes = {cell for cells in table[bool(header) :] for cell in cells[:2] if cell}
-        is_data = any(len(rows[at]) > 1 and nodes.intersection(rows[at][:2]) for at in above)
-        is_apart = not above or header or text.count("\n", above[-1], start) > 1
-        if is_apart and not is_data:
+        nodes = _ends(table[1:] if header else table)
+        is_title = not nodes & _ends([rows[offset] for offset in above if len(rows[offset]) > 1])
+        is_set_apart = not above or header or text.count("\n", above[-1], start) > 1
+        if is_title and is_set_apart:
             return start, header
     return min(rows), False
+
+
+def _is_full(cells: list[str], width: int) -> bool:
+    """A spreadsheet pads a title to the table's width with empty cells."""
+    return len(cells) == width and (width == 1 or any(cells[1:]))
+
+
+def _ends(rows: list[list[str]]) -> set[str]:
+    """The cells that would name nodes if the rows were data."""
+    return {cell for cells in rows for cell in cells[:2] if cell}
 
 
 def _is_header(table: list[list[str]], keys: set[str]) -> bool | None:
@@ -131,7 +142,7 @@ def _is_header(table: list[list[str]], keys: set[str]) -> bool | None:
     first, *others = table
     if not first[0] and all(first[1:]) and len({cells[0] for cells in table}) == len(table):
         return True  # as pandas writes it, with no name above the rows' names
-    if any(cell in cells for cell in first[:2] for cells in others if cell):
+    if _ends([first]) & _ends(others):
         return False
     if _count_known(first, keys) and not NUMBER.fullmatch(first[0]):
         return True
@@ -145,12 +156,13 @@ def _is_header(table: list[list[str]], keys: set[str]) -> bool | None:
 
 
 def _commented_names(above: str, width: int, keys: set[str]) -> list[str] | None:
-    """Rule 5. Words between spaces may be a sentence, so their first must be a known name."""
-    comment = re.fullmatch(r"[#%]+[ \t](.+)", above.rstrip().rpartition("\n")[2])
-    line = comment[1][:SAMPLE_CHARACTERS] if comment else ""
-    mark = next((mark for mark in SEPARATORS if mark in line.strip()), " ")
-    names = _cells(line, mark)
-    if len(set(names)) != width or len(names) != width or any(map(NUMBER.fullmatch, names)):
-        return None
-    are_words = mark != " " and all(re.fullmatch(r"[\w.-]+", name) for name in names)
-    return names if are_words or name_key(names[0]) in keys else None
+    """Rule 5. Words may be a sentence, so they must be a plain list or start with a known name."""
+    comments = re.findall(r"^[#%]+[ \t]+(?:\w+: +)?(.+)", above[-SAMPLE_CHARACTERS:], re.MULTILINE)
+    for line in reversed(comments):
+        mark = next((mark for mark in SEPARATORS if mark in line.strip()), " ")
+        names = _cells(line, mark)
+        if len(set(names)) == len(names) == width and not any(map(NUMBER.fullmatch, names)):
+            is_list = mark != " " and line is comments[-1] and " " not in "".join(names)
+            if is_list or name_key(names[0]) in keys or names[:2] in LETTERS:
+                return names
+    return None
