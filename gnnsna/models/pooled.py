@@ -6,7 +6,7 @@ Here `Output.logits` is [R, graphs, outputs], and `Output.embeddings` keeps a ro
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,13 +16,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from gnnsna.errors import InputError, describe
-from gnnsna.graph import Graph
 from gnnsna.models.base import Init, Model, Output
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
 from gnnsna.models.many_graphs import ManyGraphs
 from gnnsna.models.own import OwnModel
+from gnnsna.models.residual import PreparedResidual, ResidualGNN
 from gnnsna.models.wrapper import Wrapper
 
 READOUTS = ("sum", "mean", "max")
@@ -62,10 +61,13 @@ class PreparedGraphs:
 class GraphModel(Wrapper):
     """Runs `model` on whole graphs. This base class is for one that pools its nodes itself."""
 
+    model_pools = True
+
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.floats_per_node = min(model.floats_per_node, 256)  # only the embeddings stay
-        self.takes_batch = _takes_batch(model)
+        is_own = isinstance(model, OwnModel)
+        self.takes_batch = is_own and "batch" in inspect.signature(model.module.forward).parameters
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedGraphs:
         """For `nodes` that are those of whole graphs, one graph after another."""
@@ -73,16 +75,18 @@ class GraphModel(Wrapper):
         return PreparedGraphs(inputs, inputs.graphs_in(nodes), self._chunk)
 
     def _chunk(self, inputs: ManyGraphs, graphs: np.ndarray) -> Chunk:
-        part, sizes = inputs.cut(graphs), inputs.sizes[graphs]
-        graph_of = part.ids(np.repeat(np.arange(len(graphs)), sizes))
-        prepared = self.model.prepare(part, np.arange(part.graph.num_nodes))
-        if self.takes_batch:
-            keywords = prepared.keywords | {"batch": graph_of}
-            prepared = replace(prepared, keywords=keywords, num_graphs=self._pooled_rows(graphs))
-        return Chunk(prepared, graph_of, part.ids(np.append(0, sizes.cumsum())))
+        sizes = inputs.sizes[graphs]
+        graph_of = inputs.ids(np.repeat(np.arange(len(graphs)), sizes))
+        prepared = self._prepare_nodes(inputs, graphs, graph_of)
+        return Chunk(prepared, graph_of, inputs.ids(np.append(0, sizes.cumsum())))
 
-    def _pooled_rows(self, graphs: np.ndarray) -> int | None:
-        return len(graphs)
+    def _prepare_nodes(self, inputs: ManyGraphs, graphs: np.ndarray, graph_of: Tensor) -> Any:
+        prepared = self.model.prepare(inputs.cut(graphs), np.arange(len(graph_of)))
+        if not self.takes_batch:
+            return prepared
+        num_graphs = len(graphs) if self.model_pools else None
+        keywords = prepared.keywords | {"batch": graph_of}
+        return replace(prepared, keywords=keywords, num_graphs=num_graphs)
 
     def forward(
         self, graph: PreparedGraphs, rng: DropoutRng | None = None, earlier: Output | None = None
@@ -97,12 +101,17 @@ class GraphModel(Wrapper):
         return self.model(chunk.prepared, rng)
 
     def layers(self, graph: PreparedGraphs) -> list[Tensor]:
-        by_chunk = [self.model.layers(chunk.prepared) for chunk in graph.chunks]
+        by_chunk = [self._layers(chunk) for chunk in graph.chunks]
         return [torch.cat(layer, 1) for layer in zip(*by_chunk, strict=True)]
+
+    def _layers(self, chunk: Chunk) -> list[Tensor]:
+        return self.model.layers(chunk.prepared)
 
 
 class Pooled(GraphModel):
     """Pools the `width` outputs of `model` by one of READOUTS. `init` sizes the head."""
+
+    model_pools = False
 
     def __init__(self, model: Model, init: Init, readout: str, width: int) -> None:
         super().__init__(model)
@@ -112,13 +121,26 @@ class Pooled(GraphModel):
     def parameter_groups(self) -> dict[str, list[Tensor]]:
         return self.model.parameter_groups() | {"output": [self.weight, self.bias]}
 
-    def _pooled_rows(self, graphs: np.ndarray) -> None:
-        return None
-
     def _run(self, chunk: Chunk, rng: DropoutRng | None) -> Output:
         output = self.model(chunk.prepared, rng)
-        pooled = pool(output.logits, chunk, self.readout)
-        return Output(torch.baddbmm(self.bias, pooled.relu(), self.weight), output.embeddings)
+        return Output(self.head(pool(output.logits, chunk, self.readout)), output.embeddings)
+
+    def head(self, pooled: Tensor) -> Tensor:
+        """Logits [R, B, outputs], from `pooled` [R, B, width]."""
+        return torch.baddbmm(self.bias, pooled.relu(), self.weight)
+
+
+class PooledResidual(Pooled):
+    """Cuts each batch's adjacency from that of all graphs, which is normalised once."""
+
+    model: ResidualGNN
+
+    def _prepare_nodes(self, inputs: ManyGraphs, graphs: np.ndarray, graph_of: Tensor) -> Any:
+        convs = self.model.convs
+        kind = (type(convs[0]), convs[0].skip is None)
+        whole = inputs.derived(kind, lambda: convs[0].adjacency(inputs.within_graphs))
+        rows = np.arange(len(graph_of))
+        return PreparedResidual(inputs.cut(graphs), inputs.block(whole, graphs), rows, len(convs))
 
 
 def pool(x: Tensor, chunk: Chunk, readout: str) -> Tensor:
@@ -148,38 +170,3 @@ class _Sums(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return gradient.index_select(0, ctx.graph_of), None
-
-
-def model_of_graphs(
-    build: Callable[[Init], Model], init: Init, readout: str, width: int
-) -> GraphModel:
-    """The model that `build` makes, with a readout and a head unless it pools by itself."""
-    model = build(replace(init, num_outputs=width))
-    if _takes_batch(model) and _pools_itself(GraphModel(build(init)), init.num_features):
-        return GraphModel(build(init))
-    return Pooled(model, init, readout, width)
-
-
-def _takes_batch(model: Model) -> bool:
-    is_own = isinstance(model, OwnModel)
-    return is_own and "batch" in inspect.signature(model.module.forward).parameters
-
-
-@torch.no_grad()
-def _pools_itself(trial: GraphModel, num_features: int, sizes: Sequence[int] = (4, 5)) -> bool:
-    """Whether a user's module answers two made-up rings with two rows."""
-    starts = np.append(0, np.cumsum(sizes))
-    rings = [np.arange(start, end) for start, end in zip(starts, starts[1:], strict=False)]
-    arcs = np.hstack([np.stack([ring, np.roll(ring, 1)]) for ring in rings])
-    graph = Graph(int(starts[-1]), arcs).undirected()
-    features = np.ones((graph.num_nodes, num_features), np.float32)
-    inputs = ManyGraphs(graph, features, torch.device("cpu"), starts=starts)
-    try:
-        trial(trial.prepare(inputs, np.arange(graph.num_nodes)))
-    except InputError:  # other rows, or a fault that its first real pass will report
-        return False
-    except Exception as error:
-        raise InputError(
-            f"The model fails on a batch of two small graphs: {describe(error)}."
-        ) from error
-    return True

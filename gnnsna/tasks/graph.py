@@ -15,7 +15,8 @@ from gnnsna.graph import Graph
 from gnnsna.models.base import MAX_WIDTH, Init, Model
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.many_graphs import ManyGraphs
-from gnnsna.models.pooled import READOUTS, model_of_graphs
+from gnnsna.models.of_graphs import model_of_graphs
+from gnnsna.models.pooled import READOUTS
 from gnnsna.scores.base import Score
 from gnnsna.sparse.receptive import places
 from gnnsna.tasks.base import Task, TaskData
