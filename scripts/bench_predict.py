@@ -83,11 +83,13 @@ def main() -> None:
         subprocess.run([sys.executable, TRAIN, *words], check=True, capture_output=True)
         (run,) = (folder / "runs").iterdir()
         print("     edges  start s  read s  predict s  write s  s per 1M edges  peak GB")
-        for size in arguments.edges:
+        for place, size in enumerate([arguments.edges[0], *arguments.edges]):
             large = write_graph(folder / "large", size)
             command = [sys.executable, __file__, "--measure", run, folder / "out.csv"]
             command += [*large, *small]
             printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+            if place == 0:  # this pass compiles the kernels for large graphs
+                continue
             start, read, predict, write, peak = json.loads(printed)
             rate = (read + predict + write) / size * 1e6
             print(

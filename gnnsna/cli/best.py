@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from gnnsna.datasets.loader import Loader
 from gnnsna.errors import require
@@ -87,7 +88,9 @@ def _on_named_dataset(cells: list[Cell], overrides: Sequence[str]) -> list[Cell]
 
 
 def _merit(cell: Cell, candidates: int) -> str:
-    rank = f"the best of {candidates} settings on validation" if candidates > 1 else "the only one"
+    rank = (
+        f"the best of {candidates} settings on validation" if candidates > 1 else "the only choice"
+    )
     scale, scores = cell.scale(cell.score), cell.scores(f"val/{cell.score}")
     if not scores:
         return rank
@@ -105,7 +108,8 @@ def _specs_of(records: Sequence[RunRecord], allowed: Collection[str]) -> list[Ru
         settings = record.settings
         groups = {"loss": LossSettings, "train": TrainSettings, "measures": MeasureSettings}
         typed = {name: kind(**settings[name]) for name, kind in groups.items()}
-        specs.append(RunSpec(**settings | typed | {"dataset": dict(dataset)}))
+        fields: dict[str, Any] = settings | typed | {"dataset": dict(dataset)}
+        specs.append(RunSpec(**fields))
         for target in named_targets(specs[-1]):
             require_trusted(target, (Model, Task, Score, Term), allowed)
     return specs

@@ -57,7 +57,8 @@ def load(
         filters = {key: str(value) for key, value in (where or {}).items()}
         folders = best_runs(folder, filters, trained_on, allowed, str(device), say)
     read_settings = partial(settings_for, read_record(folders[0]).settings["dataset"], allowed)
-    elsewhere = [read_settings(trained_on, as_trained=True)] if trained_on else []
+    features = [text for text in trained_on if text.startswith("dataset.features=")]
+    elsewhere = [read_settings(each, as_trained=True) for each in (trained_on, features) if each]
     runs = [TrainedRun(each, allowed, torch.device(chosen_device), elsewhere) for each in folders]
     for run in runs:
         for note in run.predictor.decoder.notes():

@@ -41,6 +41,7 @@ class Trained:
 
     - nothing, for the graph that the runs were trained on;
     - PyG's `Data`, a mapping with its fields, or the arrays `x` [N, F] and `edge_index` [2, E];
+    - for a model of whole graphs, a list of `Data` or a PyG dataset, with an answer for each;
     - dataset settings as on the command line, such as "dataset.edges=new.csv";
     - a `Dataset` that `dataset` has given, so that files are read only once.
 
@@ -129,9 +130,8 @@ class Trained:
     def _answers(self, data: Sequence[Any], pairs: Any) -> Answers:
         self.decoder.check_pairs(pairs)
         dataset = self.dataset(*data)
-        rows = (
-            None if pairs is None else pairs_from(pairs, dataset, self.runs[0].settings["dataset"])
-        )
+        settings = self.runs[0].settings["dataset"]
+        rows = None if pairs is None else pairs_from(pairs, dataset, settings, self._say)
         decoders, queries, total = [run.predictor.decoder for run in self.runs], [], np.float64(0)
         for run, decoder in zip(self.runs, decoders, strict=True):
             on = run.pass_on(dataset)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.load import load_data, load_dataset
+from gnnsna.datasets.own.many_arrays import is_many_graphs
 from gnnsna.datasets.own.tensors import is_a
 from gnnsna.errors import InputError, require
 from gnnsna.library.trained_run import TrainedRun
@@ -17,7 +18,7 @@ def dataset_from(
     data: Sequence[Any], run: TrainedRun, read_settings: ReadSettings | None
 ) -> Dataset:
     """With the features encoded as `run`'s were. `data` are the arguments of a `Trained` method."""
-    if len(data) == 1 and isinstance(data[0], list | tuple):
+    if len(data) == 1 and isinstance(data[0], list | tuple) and not is_many_graphs(data[0]):
         data = data[0]
     encoding, directed = run.predictor.encoding, bool(run.settings["dataset"].get("directed"))
     if data and all(isinstance(each, str) for each in data):
@@ -27,10 +28,7 @@ def dataset_from(
     if len(data) in (2, 3) and all(each is None or hasattr(each, "shape") for each in data):
         return load_data(dict(zip(ARRAYS, data, strict=False)), encoding, directed)
     require(
-        len(data) == 1
-        and (
-            isinstance(data[0], Dataset | Mapping) or is_a(data[0], "torch_geometric.data", "Data")
-        ),
+        len(data) == 1 and _is_a_graph(data[0]),
         f"Cannot predict on {', '.join(type(each).__name__ for each in data) or 'an empty list'}; "
         "pass PyG's Data, the arrays x and edge_index, dataset settings, or nothing.",
     )
@@ -48,3 +46,8 @@ def dataset_from(
         "it with this model's dataset(...) method.",
     )
     return given
+
+
+def _is_a_graph(given: Any) -> bool:
+    is_pygs = is_a(given, "torch_geometric.data", "Data") or is_many_graphs(given)
+    return is_pygs or isinstance(given, Dataset | Mapping)

@@ -1,11 +1,13 @@
 """The pairs of nodes that a model of links is asked about."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.own.binary import read_text
@@ -19,12 +21,15 @@ from gnnsna.errors import InputError, require
 from gnnsna.tasks.decoders import ids_of
 
 
-def pairs_from(pairs: Any, dataset: Dataset, settings: dict[str, Any]) -> np.ndarray:
+def pairs_from(
+    pairs: Any, dataset: Dataset, settings: dict[str, Any], say: Callable[[str], None]
+) -> np.ndarray:
     """Row numbers [2, P], in the order given and with any repeats.
 
     Args:
         pairs: A table's path, P pairs of ids, or a tensor [2, P] of ids as PyG has them.
         settings: The run's `dataset`, whose names for an edge's ends a table may use too.
+        say: Is told which columns of a file were read, so that no row becomes a header unseen.
     """
     ids = pa.array(ids_of(dataset)).cast(pa.large_string())
     names = [
@@ -36,8 +41,10 @@ def pairs_from(pairs: Any, dataset: Dataset, settings: dict[str, Any]) -> np.nda
     else:
         table = _table_of(pairs)
     require(len(table), f"{table.path} has no pairs; give a row for each.")
-    rows = []
-    for side, name in zip(SIDES, _ends(table, names), strict=True):
+    ends, rows = _ends(table, names), []
+    if isinstance(pairs, str | PathLike):
+        say(f"{table.path.name}: {len(table):,} pairs, in the columns {listed(ends)}")
+    for side, name in zip(SIDES, ends, strict=True):
         rows.append(_places(id_cells(table, name), side, ids))
         table.refuse(rows[-1] < 0, name, f"is no node of {dataset.name}; remove the pair")
     return np.stack(rows)
@@ -94,4 +101,9 @@ def _places(cells: pa.Array, side: str, ids: pa.Array) -> np.ndarray:
     places = places_among(cells, ids)
     if (unknown := places < 0).any():
         places[unknown] = places_among(with_prefix(side, as_integers(cells.filter(unknown))), ids)
+    if (unknown := places < 0).any():
+        decomposed = pc.utf8_normalize(ids, "NFD")
+        if len(decomposed.unique()) == len(ids):  # an accent has two encodings
+            wanted = pc.utf8_normalize(cells.filter(unknown), "NFD")
+            places[unknown] = places_among(wanted, decomposed)
     return places

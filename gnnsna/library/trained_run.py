@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load
 from torch import Tensor
 
+from gnnsna.datasets.collection import GraphCollection
 from gnnsna.datasets.dataset import Dataset, Features
 from gnnsna.datasets.loader import Loader
 from gnnsna.errors import InputError, require
@@ -23,18 +24,24 @@ from gnnsna.graph import Graph
 from gnnsna.library.saved import own_settings, read_array, training_data, without_held_out_edges
 from gnnsna.library.trust import require_trusted
 from gnnsna.models.base import Init, Model
-from gnnsna.models.build import build_model
 from gnnsna.models.inputs import Inputs
+from gnnsna.models.pooled import GraphModel
+from gnnsna.settings import TrainSettings
 from gnnsna.support.imports import locate
 from gnnsna.support.spreadsheet import as_text
-from gnnsna.tasks.base import Task, TaskData
+from gnnsna.tasks.base import Task, TaskData, inputs_of
 from gnnsna.tasks.build import build_task
 from gnnsna.tasks.decoders import Decoder, ids_of
+from gnnsna.training.architecture import model_for
 from gnnsna.training.features import model_features
 
 WEIGHTS = "weights.safetensors"
 CPU = torch.device("cpu")
 NOT_ITS_DATA = "restore its files, or name a dataset to predict on"
+NOT_ITS_DATA_IN_FORMAT_1 = (
+    "restore its files or, if it was trained on a column that is now left out by default, such as "
+    "an identifier, list all its feature columns as dataset.features"
+)
 
 
 def is_kept(folder: Path) -> bool:
@@ -91,6 +98,7 @@ class TrainedRun:
             "whose best runs are then trained again.",
         )
         require_trusted(self.settings["model"]["_target_"], Model, allowed)
+        require_trusted(self.settings["task"]["_target_"], Task, allowed)
         is_stored = (folder / PREDICTOR).exists()
         self.predictor = self._read_predictor() if is_stored else self._fit_predictor()
         self.model = self._read_model()
@@ -100,7 +108,8 @@ class TrainedRun:
         """The data that the run was trained on, read again."""
         require_trusted(self.settings["dataset"]["_target_"], Loader, self.allowed)
         configs = [*own_settings(self.record), *self.elsewhere]
-        return training_data(self.record, configs, NOT_ITS_DATA)[1]
+        remedy = NOT_ITS_DATA_IN_FORMAT_1 if self.record.format == 1 else NOT_ITS_DATA
+        return training_data(self.record, configs, remedy)[1]
 
     def _read_predictor(self) -> Predictor:
         def locate_decoder(target: str) -> Any:
@@ -119,22 +128,23 @@ class TrainedRun:
         settings, dataset, scalings = self.settings, self.own_dataset, []
         structure, row_normalize = settings["dataset"]["structure"], self._row_normalize
 
-        def features_for(graph: Graph) -> Features:
-            features, scaling = model_features(dataset, graph, row_normalize, structure)
+        def features_for(graph: Graph, nodes: np.ndarray | None = None) -> Features:
+            features, scaling = model_features(
+                dataset, graph, row_normalize, structure, scaled_on=nodes
+            )
             scalings.append(scaling)
             return features
 
-        require_trusted(settings["task"]["_target_"], Task, self.allowed)
         data = TaskData(dataset, settings["split"], CPU, features_for)
         task = build_task(settings["task"], data, settings["loss"]["unsupervised"])
         outputs = torch.tensor(read_array(self.folder / "outputs.npy"))[None]
-        if outputs.shape[1:] != (task.inputs.graph.num_nodes, task.num_outputs):
-            raise not_whole(self.folder, "outputs.npy has another shape")
+        _ = task.inputs  # which fits the scaling
         return Predictor.fitted(task, structure, scalings[0], outputs)
 
     def _read_model(self) -> Model:
         sizes = Init(self.predictor.num_features, self.predictor.num_outputs, [0])
-        model = build_model(self.settings["model"], sizes)
+        train = TrainSettings(**self.settings["train"])
+        model = model_for(self.settings["task"], self.settings["model"], train, sizes)
         try:
             model.load_state_dict(load((self.folder / WEIGHTS).read_bytes()))
         except (OSError, SafetensorError) as error:
@@ -157,6 +167,7 @@ class TrainedRun:
         The training graph is recognised in any order of its nodes and edges. The model then sees
         what it saw when it was scored: no held-out edge, and no noise.
         """
+        dataset = replace(self._of_the_models_kind(dataset), published=self.predictor.published)
         order, rows = self._training_order(dataset), None
         require(
             order is not None or self.settings["dataset"]["structure"] != "shuffled",
@@ -168,13 +179,23 @@ class TrainedRun:
         seen = None if order is None else without_held_out_edges(self.folder, dataset)
         features = self._features(dataset, seen or dataset.graph)
         graph = seen or dataset.clean_graph or dataset.graph
-        return Pass(Inputs(graph, features, self.device, self.predictor.published), rows)
+        return Pass(inputs_of(dataset, graph, features, self.device), rows)
+
+    def _of_the_models_kind(self, dataset: Dataset) -> Dataset:
+        """To a model of nodes, many graphs are one graph in several pieces."""
+        if isinstance(self.model, GraphModel):
+            require(
+                isinstance(dataset, GraphCollection),
+                "This model predicts whole graphs; give it a dataset of many, or a list of Data.",
+            )
+            return dataset
+        return Dataset(**{field.name: getattr(dataset, field.name) for field in fields(Dataset)})
 
     def _features(self, dataset: Dataset, graph: Graph) -> Features:
         """What the model takes [N, F]. Any structural columns describe `graph`."""
         predictor, structure = self.predictor, self.settings["dataset"]["structure"]
         if structure == "auto":  # as it turned out in training
-            structure = predictor.scaling is not None
+            structure = bool(self.record.facts.get("structure"))
         features, _ = model_features(
             dataset, graph, self._row_normalize, structure, predictor.scaling
         )
@@ -198,7 +219,9 @@ class TrainedRun:
         if len(names) != dataset.num_nodes:
             return None
         graph = dataset.clean_graph or dataset.graph
-        by_id = [np.array([row_of[name] for name in names])] if row_of.keys() == set(names) else []
+        # The nodes of many graphs must stay together, graph by graph.
+        can_move = row_of.keys() == set(names) and not isinstance(dataset, GraphCollection)
+        by_id = [np.array([row_of[name] for name in names])] if can_move else []
         # PyG's Data has no ids, so its rows may be the training order under other names.
         for order in [*by_id, np.arange(len(names))]:
             if edges_digest(graph.induced(order)) == self.predictor.edges:
@@ -207,7 +230,7 @@ class TrainedRun:
 
     @torch.no_grad()
     def outputs(self, on: Pass) -> tuple[np.ndarray, np.ndarray]:
-        """The model's outputs [N, O] and its embeddings [N, D], without dropout."""
+        """The model's outputs [N, O], or [graphs, O], and its embeddings [N, D]."""
         output = self.model(self._prepared(on))
         return on.in_datasets_order(output.logits), on.in_datasets_order(output.embeddings)
 

@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import gnnsna
 from gnnsna.cli.compose import dataset_config
 from gnnsna.cli.recipes import choices
 from gnnsna.datasets.load import load_dataset
+from gnnsna.library.trained_pairs import pairs_from
 
 (FORMAT_1,) = (Path(__file__).parents[1] / "experiment" / "format_1" / "runs").iterdir()
 OWN_MODEL = """
@@ -104,6 +106,13 @@ def test_a_run_without_its_fitted_parts_gets_them_from_its_data(own):
     (folder / "predictor.json").unlink()
     assert_same(predict(folder, *other), expected)
 
+    record = (folder / "run.json").read_text()
+    by_default = json.loads(record)
+    by_default["settings"]["dataset"]["features"] = None  # as if the default had since changed
+    (folder / "run.json").write_text(json.dumps(by_default))
+    assert_same(predict(folder, *other, FEATURES), expected)
+    (folder / "run.json").write_text(record)
+
     at_home = predict(folder)
     Path("edges.csv").unlink()
     assert_same(predict(folder, *write("moved_", *graph())), at_home)
@@ -161,3 +170,55 @@ def test_a_gpu_gives_the_same_answers(cuda):
     on_cpu, on_gpu = (gnnsna.load(folder, device=name).table() for name in ("cpu", "cuda"))
     for name in ("confidence", "p_0"):
         np.testing.assert_allclose(on_gpu[name], on_cpu[name], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("to;from;note\nZoe\u0308;7;a\n", [[1], [0]]),
+        ("Zo\u00eb,7\n7,7.0\n", [[0, 1], [1, 1]]),
+        ("user,film\n3,3\n", [[2], [3]]),
+    ],
+)
+def test_forms_of_a_file_of_pairs(text, expected):
+    Path("pairs.csv").write_text(text, "utf-8")
+    nodes = SimpleNamespace(name="", node_ids=np.array(["Zo\u00eb", "7", "source:3", "target:3"]))
+    assert pairs_from("pairs.csv", nodes, {}, print).tolist() == expected
+
+
+def test_a_run_on_sampled_neighbours_predicts_from_all_of_them():
+    words = ["model=ressage", "train.fanout=2", "train.batch_nodes=16", "train.epochs=2"]
+    (folder,) = train("dataset.nodes=60", *words)
+    assert_repeats(gnnsna.load(folder), folder)
+
+
+def rings(count):
+    rng = np.random.default_rng(0)
+    graphs = []
+    for size in rng.integers(3, 9, count).tolist():
+        x = torch.tensor(rng.normal(5 + size % 2, size=(size, 2)), dtype=torch.float32)
+        ring = torch.stack([torch.arange(size), torch.arange(size).roll(1)])
+        graphs.append(Data(x, ring, y=torch.tensor([size % 2])))
+    return graphs
+
+
+def test_a_model_of_graphs_answers_for_each_whatever_its_company():
+    source = ["dataset=pyg", f"dataset._target_={__name__}.rings", "+dataset.arguments.count=40"]
+    (folder,) = train(*source, "task=graph", "model=resgcn", "train.epochs=2")
+    trained = gnnsna.load(folder, allow=rings)
+    assert_repeats(trained, folder)
+    table = predict(folder, "--allow", f"{__name__}.rings")
+    assert list(table) == ["id", "prediction", "confidence", "p_0", "p_1"]
+    for some in (slice(7, 2, -1), slice(1)):
+        unlabelled = [Data(each.x, each.edge_index) for each in rings(40)[some]]
+        found = trained.probabilities(unlabelled)[:, 1]
+        np.testing.assert_allclose(found, table["p_1"][some].astype(float), atol=1e-5)
+    with pytest.raises(gnnsna.InputError, match="whole graphs"):
+        trained.predict(unlabelled[0])
+
+
+def test_a_model_of_nodes_takes_many_graphs_as_one():
+    (folder,) = train("dataset.nodes=60", "dataset.features=2")
+    trained, graphs = gnnsna.load(folder), [Data(each.x, each.edge_index) for each in rings(3)]
+    expected = np.vstack([trained.probabilities(each) for each in graphs])
+    np.testing.assert_allclose(trained.probabilities(graphs), expected, atol=1e-5)
