@@ -30,6 +30,7 @@ CASES = {
     "tolokers": "dataset=tolokers model=ressage",
     "sbm": SBM,
     "sbm_gat": f"{SBM} model=gat",
+    "sbm_sampled": f"{SBM} model=ressage train.fanout=5 train.batch_nodes=2048",
     "sbm_link": f"{SBM} model=gcn task=link",
     "sbm_gradient": f"{SBM} model=gcn loss=full loss.gradient=true",
 }
@@ -72,7 +73,7 @@ def measure(words, folder):
 
     fitting.estimate = watched
     options = RunOptions(output_dir=str(folder / "out"), device="cpu", workers=1)
-    assert not run(expand([*words, "train.epochs=3"]), options, quiet=True).failures
+    assert not run(expand(["train.epochs=3", *words]), options, quiet=True).failures
     return found["estimate"].total, status_bytes("VmHWM") - found["before"]
 
 

@@ -15,13 +15,15 @@ from gnnsna.support.imports import locate
 from gnnsna.training.setup import Setup
 
 LIBRARY_BYTES = 150 << 20  # what torch, numba and Matplotlib load when they are first used
-PREPARING_BYTES_PER_ARC = 110  # the adjacency, its blocks for each pass, and their transposes
-DEVICE_BYTES_PER_ARC = 48  # of those, what a GPU holds
-MEASURING_BYTES_PER_ARC = 50  # the scopes' edges, cosines, communities and triangles
+PREPARING_BYTES_PER_ARC = 130  # the adjacency, its blocks for each pass, and their transposes
+SAMPLING_BYTES_PER_ARC = 30  # the adjacency alone, where neighbours are sampled
+DEVICE_BYTES_PER_ARC = 48  # what a GPU holds of the blocks
+MEASURING_BYTES_PER_ARC = 60  # the scopes' edges, cosines, communities and triangles
 BYTES_PER_NODE = 200
 BYTES_PER_FEATURE = 12  # a copy for each pass, or under dropout
 FLOATS_PER_WEIGHT = 6  # itself, its gradient, Adam's two moments and the snapshots kept
-FLOATS_PER_OUTPUT = 5  # the logits of training and validation, their softmax and their gradient
+FLOATS_PER_OUTPUT = 6  # the logits of training and validation, their softmax and their gradient
+KEPT_BYTES_PER_OUTPUT = 28  # a kept run's probabilities and confidence, in float64
 FLOATS_PER_SAMPLED_ARC = 20  # where the loss draws negatives for each arc
 
 
@@ -34,6 +36,11 @@ class Estimate(NamedTuple):
     host: int
     device: int
     each: int
+
+    @property
+    def on_device(self) -> int:
+        """For one trajectory, without the host's part."""
+        return self.device + self.each
 
     @property
     def total(self) -> int:
@@ -53,15 +60,31 @@ def estimate(setup: Setup, keep: str, on_gpu: bool, view_arcs: int = 0) -> Estim
     # Models give each node a self-loop.
     floats = _weight_floats(model) + passes * nodes * (per_node + per_arc) + arcs * per_arc
 
-    host = LIBRARY_BYTES + BYTES_PER_NODE * nodes + PREPARING_BYTES_PER_ARC * arcs
-    if setup.measures.scopes or setup.loss.measures:
-        host += MEASURING_BYTES_PER_ARC * task.graph.num_arcs
     if keep == "epochs":
         floats += nodes * model.floats_per_node // 3 * setup.train.epochs
+    step = setup.batching.step_floats
+    kept = 0 if keep == "none" else KEPT_BYTES_PER_OUTPUT * nodes * task.num_outputs
+
+    if setup.train.samples_neighbours:  # the graph, the features and inference stay on the host
+        weights = _weight_floats(model)
+        host = least_when_sampled(setup) + kept + 4 * (floats - weights)
+        return Estimate(host, 0, 4 * (weights + step))
+    host = _for_any_training(setup) + kept + PREPARING_BYTES_PER_ARC * arcs
     # A sparse matrix's size counts its non-zeros, and a user's model is given it dense.
     device = BYTES_PER_FEATURE * (features.size if model.batched else math.prod(features.shape))
     device += DEVICE_BYTES_PER_ARC * arcs if on_gpu else 0
-    return Estimate(host, device, 4 * floats)
+    return Estimate(host, device, 4 * (floats + step))
+
+
+def least_when_sampled(setup: Setup) -> int:
+    """The host's bytes if `setup` trained on sampled neighbours, whatever the model."""
+    return _for_any_training(setup) + SAMPLING_BYTES_PER_ARC * setup.task.graph.num_arcs
+
+
+def _for_any_training(setup: Setup) -> int:
+    graph, is_measured = setup.task.graph, setup.measures.scopes or setup.loss.measures
+    measuring = MEASURING_BYTES_PER_ARC * graph.num_arcs if is_measured else 0
+    return LIBRARY_BYTES + BYTES_PER_NODE * graph.num_nodes + measuring
 
 
 def weight_bytes(model: Mapping[str, Any], num_features: int) -> int:

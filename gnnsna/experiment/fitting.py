@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from gnnsna.errors import InputError
 from gnnsna.experiment import gpus
 from gnnsna.experiment.children import call_in_children
-from gnnsna.experiment.estimate import Estimate, estimate, weight_bytes
+from gnnsna.experiment.estimate import Estimate, estimate, least_when_sampled, weight_bytes
 from gnnsna.experiment.machine import is_out_of_memory
 from gnnsna.experiment.setups import dataset_of, setup_of
 from gnnsna.experiment.spec import RunSpec
 from gnnsna.support.memory import free_machine_memory, free_memory, gigabytes
+from gnnsna.training.setup import Setup
 
 # On a CPU a group only spreads Python's overhead, and is slower once it outgrows the caches.
 CPU_GROUP_BYTES, CPU_GROUP_LIMIT, GPU_GROUP_LIMIT = 64 << 20, 16, 128
@@ -38,24 +39,30 @@ def fit(spec: RunSpec, devices: list[str], keep: str, in_this_process: bool) -> 
     free_on_gpus = gpus.free_on(devices) if on_gpu else {}
     roomiest = max(free_on_gpus, key=free_on_gpus.__getitem__, default="cpu")
 
-    def checked(needed: Estimate) -> Estimate:
-        _require_room(spec, needed.host if on_gpu else needed.total, "cpu", free_memory())
-        if on_gpu:
-            _require_room(spec, needed.device + needed.each, roomiest, free_on_gpus[roomiest])
+    def checked(setup: Setup, view_arcs: int = 0) -> Estimate:
+        needed, free = estimate(setup, keep, on_gpu, view_arcs), free_memory()
+        # Smaller batches do not help where the graph itself is too large.
+        advice = setup.batching.advice if least_when_sampled(setup) < free else ""
+        on_host = needed.host if on_gpu else needed.total
+        if on_host > free:
+            raise _too_large(spec, f"about {gigabytes(on_host)}", "cpu", free, advice)
+        if on_gpu and needed.on_device > free_on_gpus[roomiest]:
+            size = f"about {gigabytes(needed.on_device)}"
+            raise _too_large(spec, size, roomiest, free_on_gpus[roomiest], advice)
         return needed
 
     weights = weight_bytes(spec.model, dataset_of(spec).features.shape[1])
-    _require_room(spec, weights, "cpu", free_memory(), "over")
+    if weights > free_memory():
+        raise _too_large(spec, f"over {gigabytes(weights)}", "cpu", free_memory())
     with _refusing_what_runs_out(spec):
         setup = setup_of(spec, "cpu")
-        needed = checked(estimate(setup, keep, on_gpu))  # before SimRank takes its time
+        needed = checked(setup)  # before SimRank takes its time
         if setup.loss.view:
-            view_arcs = _view_arcs(spec, roomiest, in_this_process)
-            needed = checked(estimate(setup, keep, on_gpu, view_arcs))
+            needed = checked(setup, _view_arcs(spec, roomiest, in_this_process))
 
     of_a_worker = WORKER_BYTES + (needed.host if on_gpu else needed.total)
     workers = max(1, free_machine_memory() // of_a_worker)
-    too_small = {gpu for gpu, free in free_on_gpus.items() if free < needed.device + needed.each}
+    too_small = {gpu for gpu, free in free_on_gpus.items() if free < needed.on_device}
     if on_gpu:
         room = min(free_on_gpus[gpu] // devices.count(gpu) for gpu in set(devices) - too_small)
         size = min((room - needed.device) // (2 * needed.each), GPU_GROUP_LIMIT)
@@ -89,18 +96,12 @@ def _refusing_what_runs_out(spec: RunSpec) -> Iterator[None]:
         if not is_out_of_memory(error.__cause__ or error):
             raise
         asked, free = re.search(r"allocate (\d+) bytes", str(error)), free_memory()
-        raise _too_large(
-            spec, max(int(asked[1]) if asked else 0, free), "cpu", free, "over"
-        ) from error
+        size = max(int(asked[1]) if asked else 0, free)
+        raise _too_large(spec, f"over {gigabytes(size)}", "cpu", free) from error
 
 
-def _require_room(spec: RunSpec, needed: int, device: str, free: int, how: str = "about") -> None:
-    if needed > free:
-        raise _too_large(spec, needed, device, free, how)
-
-
-def _too_large(spec: RunSpec, needed: int, device: str, free: int, how: str) -> InputError:
+def _too_large(spec: RunSpec, size: str, device: str, free: int, advice: str = "") -> InputError:
     return InputError(
-        f"{spec} needs {how} {gigabytes(needed)} and {device} has {gigabytes(free)} free; "
-        "use a narrower model, a smaller graph or another device."
+        f"{spec} needs {size} and {device} has {gigabytes(free)} free; use a narrower model, "
+        f"a smaller graph or another device{f', or {advice}' if advice else ''}."
     )
