@@ -9,6 +9,9 @@ cases:
   # Its branches have length 1, so the head needs large weights to be sure of anything.
   - when: {model: fsgnn}
     set: {train.output_weight_decay: 0.0}
+  # It sums its neighbours and has no norm, so larger steps switch all its ReLUs off.
+  - when: {model: gin}
+    set: {train.lr: 0.001}
   - when: {model: [grand, grand_published]}
     set: {train.patience: 200}
   # Every edge is a training example, and decay only shrinks the dot products.

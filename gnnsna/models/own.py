@@ -152,7 +152,7 @@ class OwnModel(Model):
             f"The model must return one tensor of shape {list(shape)}; size its last layer by an "
             "`out_channels` argument.",
         )
-        rows = logits if graph.num_graphs else logits.index_select(0, graph.nodes)
+        rows = logits.clone() if graph.num_graphs else logits.index_select(0, graph.nodes)
         return Output(rows[None], calls[-1][1])
 
     def _run(
