@@ -58,7 +58,8 @@ def from_run(folder: Path, record: RunRecord, config: Mapping[str, Any] | None) 
     _, dataset = training_data(record, configs, remedy)
     if (graph := without_held_out_edges(folder, dataset)) is not None:
         return _checked(SavedEmbeddings(replace(dataset, graph=graph), epochs, None))
-    return _checked(SavedEmbeddings(dataset, epochs, record.settings["split"]))
+    split = record.settings["split"] if dataset.splits else None  # many graphs have none of nodes
+    return _checked(SavedEmbeddings(dataset, epochs, split))
 
 
 def own_settings(record: RunRecord) -> list[dict[str, Any]]:
