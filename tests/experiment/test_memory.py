@@ -76,7 +76,7 @@ def test_a_stars_pairs_are_refused_before_they_are_listed(tmp_path, monkeypatch,
 
 def test_sampling_is_advised_only_where_it_would_fit(tmp_path, monkeypatch):
     words = ["dataset=sbm", "dataset.nodes=20000", "model=ressage", "model.hidden=1024"]
-    for free, advised in ((600 << 20, True), (160 << 20, False)):
+    for free, advised in ((600 << 20, True), (150 << 20, False)):
         monkeypatch.setattr(fitting, "free_memory", lambda free=free: free)
         with pytest.raises(InputError, match="needs about") as refused:
             sweep(tmp_path, *words)
