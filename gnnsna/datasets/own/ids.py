@@ -122,7 +122,11 @@ def find_id_column(nodes: FileTable, given: object, edges: FileTable, ends: list
 
 
 def _share_listed(named: pa.Array, nodes: FileTable, name: str) -> float:
-    return float(np.mean(places_among(named, nodes.text(name).unique()) >= 0))
+    """The share of the distinct ids `named` that the column `name` has."""
+    cells = nodes.text(name)
+    if len(cells.filter(pc.is_in(cells, named)).unique()) == len(named):
+        return 1.0  # the usual case, without hashing every node
+    return float(np.mean(places_among(named, cells.unique()) >= 0))
 
 
 def _columns_that_list(named: pa.Array, nodes: FileTable) -> list[str]:

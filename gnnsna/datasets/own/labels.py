@@ -65,8 +65,7 @@ def _without_marks(table: FileTable, name: str, unlabelled: Collection[str]) -> 
         cells = pc.if_else(pc.is_in(cells, pa.array(found, cells.type)), "", cells)
     # Among numbers, NA is no value. Among words, it may be North America.
     missing = matches(cells, MISSING)
-    is_number = matches(cells, rf"{PLAIN}|[-+−]?\d[\d.,]*|true|false")
-    if (missing | is_number).all():
+    if missing.any() and matches(cells, rf"{MISSING}|{PLAIN}|[-+−]?\d[\d.,]*|true|false").all():
         cells = pc.if_else(missing, "", cells)
     return replace(table, names=[name], columns=[cells])
 
@@ -83,7 +82,8 @@ def _is_mostly_numbers(column: FileTable) -> bool:
 def _numbers(column: FileTable, table: FileTable, decimal: str | None) -> np.ndarray:
     """[N], with 1 for true, 0 for false and NaN for unknown. `table` may show the decimal mark."""
     (name,), (cells,) = column.names, column.columns
-    cells = pc.if_else(matches(cells, TRUE), "1", pc.if_else(matches(cells, FALSE), "0", cells))
+    if (is_boolean := matches(cells, f"{TRUE}|{FALSE}")).any():
+        cells = pc.if_else(matches(cells, TRUE), "1", pc.if_else(is_boolean, "0", cells))
     if decimal is None and (is_round := matches(cells, r"[-−]?[1-9]\d{0,2}\.000")).any():
         has_twin = np.asarray(pc.is_in(pc.utf8_slice_codeunits(cells, 0, -4), cells))
         column.refuse(is_round & has_twin, name, AMBIGUOUS)  # 1.000 beside 1
