@@ -12,7 +12,7 @@ dataset:
   add_edges: 0.0
   remove_edges: 0.0
   noise_seed: 0
-  structure: auto  # structural features: true, false, or the control `shuffled`
+  structure: auto  # structural features: true, false, with_ids, or the control `shuffled`
   paper: false  # true for the two papers' datasets, whose defaults follow the papers
 
 # Used only with a launcher, such as hydra/launcher=submitit_slurm.

@@ -1,6 +1,7 @@
 # The paper in which the model appears. TransGNN's recipe is the default of `train`.
 name: paper
 cases:
+  - set: {}  # every run matches
   - when: {model: fsgnn}
     set: {train.weight_decay: 0.001, train.output_weight_decay: 0.0, train.row_normalize: true}
   - when: {model: grand}

@@ -93,7 +93,7 @@ def _matching_cases(
         inherited = _matching_cases([*chain, str(recipe["base"])], config, folders)[1]
     matching = [case for case in recipe["cases"] if _matches(case.get("when", {}), config)]
     require(
-        matching or name == "paper",
+        matching,
         f"recipe={name} has no settings for dataset={config.dataset.name} "
         f"model={config.model.name} loss={config.loss.name}; use recipe=paper, or `gnnsna tune`.",
     )

@@ -120,7 +120,8 @@ def _with_encoding(dataset: Dataset, fitted: Encoding | None, structure: object)
     if fitted is None:
         encoding = dataset.encoding or as_given
         # Structural features take the place of such features, and suit any graph.
-        if only_names_nodes(dataset) and uses_structure(dataset, structure):
+        is_replaced = uses_structure(dataset, structure) and structure != "with_ids"
+        if only_names_nodes(dataset) and is_replaced:
             encoding = replace(encoding, matrix=None, stand_in=encoding.stand_in or "one_hot")
         elif only_names_nodes(dataset) and not isinstance(dataset, GraphCollection):
             encoding = replace(encoding, known_nodes=known_nodes_of(dataset))

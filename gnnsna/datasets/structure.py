@@ -42,8 +42,9 @@ class ModelFeatures(NamedTuple):
 def uses_structure(dataset: Dataset, setting: object) -> bool:
     """Whether `dataset.structure=setting` gives this dataset structural features."""
     require(
-        isinstance(setting, bool) or setting in ("auto", "shuffled"),
-        f"dataset.structure={setting} is unknown; choose from auto, true, false, shuffled.",
+        isinstance(setting, bool) or setting in ("auto", "with_ids", "shuffled"),
+        f"dataset.structure={setting} is unknown; choose from auto, true, false, with_ids, "
+        "shuffled.",
     )
     return dataset.featureless if setting == "auto" else bool(setting)
 
@@ -57,7 +58,8 @@ def with_structure(
 ) -> ModelFeatures:
     """The features under `dataset.structure=setting`: the dataset's, and then COLUMNS.
 
-    The columns take the place of features that only name each node, as one-hot ids do.
+    The columns take the place of features that only name each node, as one-hot ids do,
+    unless the setting is `with_ids`.
 
     graph: the edges that training may see, and so none that is held out.
     features: [N, F] in place of the dataset's, such as their row-normalised form.
@@ -71,7 +73,7 @@ def with_structure(
     columns = ((raw - scaling.means) / scaling.scales).astype(np.float32)
     if setting == "shuffled":
         columns = np.random.default_rng(derive_seed("structure")).permutation(columns)
-    if only_names_nodes(dataset):
+    if only_names_nodes(dataset) and setting != "with_ids":
         return ModelFeatures(columns, scaling)
     if isinstance(features, np.ndarray):
         return ModelFeatures(np.hstack([features, columns]), scaling)

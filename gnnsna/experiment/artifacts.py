@@ -27,7 +27,7 @@ def write_artifacts(
         arrays["embeddings_by_epoch.npy"] = result.embeddings_by_epoch
     for name, array in arrays.items():
         np.save(folder / name, array)
-    structure, scaling = setup.settings.structure, setup.structure_scaling
+    structure, scaling = setup.structure, setup.structure_scaling
     Predictor.fitted(setup.task, structure, scaling, kept.output.logits).write(folder)
     _write_nodes(folder / "nodes.csv", setup, result)
     if setup.measures.scopes:

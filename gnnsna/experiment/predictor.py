@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from gnnsna.datasets.encoding import Encoding
+from gnnsna.datasets.known_nodes import known_nodes_of, only_names_nodes
 from gnnsna.datasets.structure import Scaling
 from gnnsna.graph import Graph
 from gnnsna.support.cache import digest
@@ -49,9 +50,12 @@ class Predictor:
         """For a run of `task` with `dataset.structure=structure` and outputs [1, N, O]."""
         dataset = task.data.dataset
         assert dataset.encoding is not None  # loading gives every dataset one
+        encoding = dataset.encoding
+        if structure == "with_ids" and only_names_nodes(dataset):  # `auto` may have kept them
+            encoding = replace(encoding, known_nodes=known_nodes_of(dataset))
         needs_edges = structure == "shuffled" or task.graph is not dataset.graph
         return Predictor(
-            encoding=dataset.encoding,
+            encoding=encoding,
             decoder=task.decoder(outputs),
             scaling=scaling,
             num_features=task.inputs.features.shape[1],

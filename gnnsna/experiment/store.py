@@ -79,6 +79,16 @@ class RunRecord:
         return lam_of(self.settings["loss"]["weights"])
 
     @property
+    def structure(self) -> bool | str:
+        """`dataset.structure`, with `auto` as it turned out."""
+        setting = self.settings["dataset"].get("structure", "auto")
+        if setting != "auto":
+            return setting
+        return (
+            "with_ids" if "structure_with_ids" in self.facts else bool(self.facts.get("structure"))
+        )
+
+    @property
     def flat_settings(self) -> dict[str, Any]:
         """The settings under dotted keys: "train.lr", "loss.view", ..."""
         return flatten(self.settings)

@@ -193,9 +193,7 @@ class TrainedRun:
 
     def _features(self, dataset: Dataset, graph: Graph) -> Features:
         """What the model takes [N, F]. Any structural columns describe `graph`."""
-        predictor, structure = self.predictor, self.settings["dataset"]["structure"]
-        if structure == "auto":  # as it turned out in training
-            structure = bool(self.record.facts.get("structure"))
+        predictor, structure = self.predictor, self.record.structure
         features, _ = model_features(
             dataset, graph, self._row_normalize, structure, predictor.scaling
         )

@@ -62,10 +62,11 @@ class Cell:
 
     @property
     def structure(self) -> bool | str:
-        """True, False or "shuffled": the structural features, with `auto` as it turned out."""
+        """`dataset.structure`, with `auto` as it turned out."""
         if self.settings.get(STRUCTURE, "auto") != "auto":
             return self.settings[STRUCTURE]
-        return any(run.facts.get("structure") for run in self.runs.values())
+        found = {run.structure for run in self.runs.values()}
+        return "with_ids" if "with_ids" in found else any(found)
 
     @cached_property
     def problem(self) -> str:

@@ -91,6 +91,14 @@ class Task:
         """What `train.score=auto` means."""
         return self.scores[0]
 
+    @property
+    def follows_communities(self) -> bool:
+        """Whether it matters where in the graph a node lies, and not only what role it has.
+
+        A graph without features then keeps an id for each node, beside the structural features.
+        """
+        return False
+
     @cached_property
     def inputs(self) -> Inputs:
         """The training graph with its features, on the device."""

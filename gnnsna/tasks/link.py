@@ -48,6 +48,7 @@ class LinkPrediction(Task):
     predicts = Predicts.LINKS
     num_outputs = CODE_WIDTH
     outputs_are_predictions = False
+    follows_communities = True
     scores = (AUC(), AveragePrecision())
 
     def __init__(self, data: TaskData) -> None:

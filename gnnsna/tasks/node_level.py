@@ -9,12 +9,17 @@ import torch
 from torch import Tensor
 
 from gnnsna.datasets.dataset import PARTS
+from gnnsna.datasets.diagnosis import homophily
 from gnnsna.errors import require
 from gnnsna.settings import is_number
 from gnnsna.tasks.base import Task, TaskData
 from gnnsna.tasks.batch import Batch
 from gnnsna.tasks.confidence import evidence_of, fit_weights
 from gnnsna.tasks.decoders import Decisions, Query
+
+# Of the targets along the edges between training nodes. Citation graphs have about 0.7.
+ASSORTATIVE = 0.25
+FEWEST_EDGES = 20
 
 
 class NodeLevelTask(Task):
@@ -36,6 +41,20 @@ class NodeLevelTask(Task):
             )
         self.scope_nodes = {"train": self.parts["train"], "val": self.parts["val"]}
         self.facts = {f"num_{part}": len(nodes) for part, nodes in self.parts.items()}
+
+    @property
+    def follows_communities(self) -> bool:
+        """Yes if linked training nodes have like targets, or if too few are linked to tell."""
+        truth, edges = self.truth("train"), self.graph.induced(self.parts["train"]).simple
+        if edges.num_arcs < FEWEST_EDGES:
+            return True
+        if truth.ndim == 1:
+            adjusted = homophily(edges, truth)[1]
+            return adjusted is None or adjusted >= ASSORTATIVE
+        # For numbers it is the correlation between an edge's two ends, in any column.
+        ends = truth[edges.arcs] - truth[edges.arcs].mean((0, 1))
+        covariance, variance = (ends[0] * ends[1]).mean(0), np.square(ends).mean((0, 1))
+        return bool((covariance > ASSORTATIVE * variance).any())
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
         """Targets in the form that the loss compares outputs with."""

@@ -57,6 +57,9 @@ class Setup:
         self.loss, self.train, self.measures = settings.loss, settings.train, settings.measures
         data = TaskData(dataset, settings.split, device, self._features, settings.follows_papers)
         self.task = build_task(settings.task, data, self.loss.unsupervised)
+        self.structure = settings.structure
+        if self.structure == "auto" and dataset.featureless and self.task.follows_communities:
+            self.structure = "with_ids"
         self.scoring = Scoring(self.task, settings.score, self.train)
         terms = build_terms(self.loss.terms, 0, device)
         check_terms(terms, self.task)
@@ -96,7 +99,7 @@ class Setup:
 
     def _features(self, graph: Graph, scaled_on: np.ndarray | None = None) -> Features:
         features, self.structure_scaling = model_features(
-            self.dataset, graph, self.train.row_normalize, self.settings.structure, None, scaled_on
+            self.dataset, graph, self.train.row_normalize, self.structure, None, scaled_on
         )
         return features
 
@@ -123,7 +126,9 @@ class Setup:
     def facts(self) -> dict[str, float]:
         """The sizes of the split, the second graph's figures, and each scope's Jaccard floor."""
         facts, labels = dict(self.task.facts), self.task.train_labels
-        facts["structure"] = float(uses_structure(self.dataset, self.settings.structure))
+        facts["structure"] = float(uses_structure(self.dataset, self.structure))
+        if self.structure == "with_ids":
+            facts["structure_with_ids"] = 1.0
         if self.view:
             facts |= self.view.facts
         if self.view and labels is not None:

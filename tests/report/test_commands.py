@@ -71,6 +71,6 @@ def test_a_command_gives_back_the_same_runs(tmp_path, monkeypatch, words):
 
 
 def test_the_tuned_recipe_pairs_every_method_with_its_baseline_and_control():
-    words = ["experiment=beyond", "runs=1", "datasets=[cora,texas]"]
+    words = ["experiment=tuned", "runs=1", "datasets=[cora,texas]"]
     contrasts = Pairing(cells_in(runs_of(words))).contrasts()
     assert len(contrasts) == 2 and all(c.baseline and c.control for c in contrasts)

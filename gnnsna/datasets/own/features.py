@@ -110,8 +110,8 @@ def with_features(dataset: Dataset, raw: RawFeatures, encoding: Encoding) -> Dat
         if raw.matrix and only_names_nodes(given := replace(dataset, features=raw.matrix.x)):
             return replace(given, features=compact(given.features.astype(np.float32)))
         notes.append(
-            "features: none, so each node is described by its place in the graph or, with "
-            "dataset.structure=false, by its id"
+            "features: none, so each node is described by its place in the graph, by its id or by "
+            "both (see dataset.structure)"
         )
         return replace(dataset, features=_stand_in(size), featureless=True, notes=tuple(notes))
 
