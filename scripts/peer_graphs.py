@@ -2,9 +2,9 @@
 
     python scripts/peer_graphs.py FOLDER FOLDS.json --epochs 10
 
-It is the model of `task=graph model=gin`: PyG's GIN, a sum, a ReLU and a linear layer. The graphs
-are read once into a list, the validation batch is collated once, and Adam is fused. An epoch is
-the training steps and a validation pass. One JSON line gives the seconds of all folds.
+It is the model of `task=graph model=gin`: PyG's GIN, a sum, batch norm, a ReLU and a linear layer.
+The graphs are read once into a list, the validation batch is collated once, and Adam is fused.
+An epoch is the training steps and a validation pass. One JSON line gives all folds' seconds.
 """
 
 import argparse
@@ -24,11 +24,12 @@ class Classifier(torch.nn.Module):
     def __init__(self, features, classes, args):
         super().__init__()
         self.gin = GIN(features, args.hidden, args.layers, dropout=args.dropout)
+        self.norm = torch.nn.BatchNorm1d(args.hidden)
         self.head = torch.nn.Linear(args.hidden, classes)
 
     def forward(self, batch):
         x = self.gin(batch.x, batch.edge_index)
-        return self.head(global_add_pool(x, batch.batch, batch.num_graphs).relu())
+        return self.head(self.norm(global_add_pool(x, batch.batch, batch.num_graphs)).relu())
 
 
 def read_graphs(folder):

@@ -4,5 +4,6 @@ _target_: gnnsna.tasks.graph.GraphPrediction
 target: auto  # or classes, numbers, or several yes-or-no labels
 readout: sum  # or mean, or max
 width: 64  # the outputs of each node that are pooled
+norm: batch  # after the readout; or layer, or none
 class_weights: null  # balanced, or a weight for each class
 transform: null  # log or log1p, for numbers

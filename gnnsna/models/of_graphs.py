@@ -18,15 +18,15 @@ TRIAL_SIZES = (4, 5)
 
 
 def model_of_graphs(
-    build: Callable[[Init], Model], init: Init, readout: str, width: int
+    build: Callable[[Init], Model], init: Init, readout: str, width: int, norm: str
 ) -> GraphModel:
     """The model that `build` makes, with a readout and a head unless it pools by itself."""
     model = build(replace(init, num_outputs=width))
     if type(model) is ResidualGNN:
-        return PooledResidual(model, init, readout, width)
+        return PooledResidual(model, init, readout, width, norm)
     if is_plain_gin(model):
-        return PooledGIN(model, init, readout, width)
-    pooled = Pooled(model, init, readout, width)
+        return PooledGIN(model, init, readout, width, norm)
+    pooled = Pooled(model, init, readout, width, norm)
     if pooled.takes_batch and _pools_itself(GraphModel(build(init)), init.num_features):
         return GraphModel(build(init))
     return pooled

@@ -1,6 +1,6 @@
 """From a model of nodes to a model of graphs.
 
-    logits of a graph = linear(relu(readout(the outputs of its nodes)))
+    logits of a graph = linear(relu(norm(readout(the outputs of its nodes))))
 
 Here `Output.logits` is [R, graphs, outputs], and `Output.embeddings` keeps a row for each node.
 """
@@ -20,6 +20,7 @@ from gnnsna.models.base import Init, Model, Output
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
 from gnnsna.models.many_graphs import ManyGraphs
+from gnnsna.models.norms import NORMS
 from gnnsna.models.own import OwnModel
 from gnnsna.models.residual import PreparedResidual, ResidualGNN
 from gnnsna.models.wrapper import Wrapper
@@ -109,13 +110,17 @@ class GraphModel(Wrapper):
 
 
 class Pooled(GraphModel):
-    """Pools the `width` outputs of `model` by one of READOUTS. `init` sizes the head."""
+    """Pools the `width` outputs of `model` by one of READOUTS. `init` sizes the head.
+
+    `norm` is one of NORMS. Sums are large and far from 0, and without batch norm the head takes
+    long to find what sets them apart.
+    """
 
     model_pools = False
 
-    def __init__(self, model: Model, init: Init, readout: str, width: int) -> None:
+    def __init__(self, model: Model, init: Init, readout: str, width: int, norm: str) -> None:
         super().__init__(model)
-        self.readout = readout
+        self.readout, self.norm = readout, NORMS[norm](init, width)
         self.weight, self.bias = init.linear("readout", width, init.num_outputs)
 
     def parameter_groups(self) -> dict[str, list[Tensor]]:
@@ -123,11 +128,11 @@ class Pooled(GraphModel):
 
     def _run(self, chunk: Chunk, rng: DropoutRng | None) -> Output:
         output = self.model(chunk.prepared, rng)
-        return Output(self.head(pool(output.logits, chunk, self.readout)), output.embeddings)
+        return Output(self.head(pool(output.logits, chunk, self.readout), rng), output.embeddings)
 
-    def head(self, pooled: Tensor) -> Tensor:
+    def head(self, pooled: Tensor, rng: DropoutRng | None) -> Tensor:
         """Logits [R, B, outputs], from `pooled` [R, B, width]."""
-        return torch.baddbmm(self.bias, pooled.relu(), self.weight)
+        return torch.baddbmm(self.bias, self.norm(pooled, rng, None), self.weight)
 
 
 class PooledResidual(Pooled):

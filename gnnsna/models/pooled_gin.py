@@ -88,7 +88,7 @@ class PooledGIN(Pooled):
             pooled = F.linear(pool(embeddings, chunk, self.readout), last.weight)
             times = chunk.starts.diff()[:, None] if self.readout == "sum" else 1
             pooled = pooled + times * last.bias
-        return Output(self.head(pooled), embeddings)
+        return Output(self.head(pooled, rng), embeddings)
 
     @torch.no_grad()
     def _layers(self, chunk: Chunk) -> list[Tensor]:

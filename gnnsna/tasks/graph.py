@@ -15,6 +15,7 @@ from gnnsna.graph import Graph
 from gnnsna.models.base import MAX_WIDTH, Init, Model
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.many_graphs import ManyGraphs
+from gnnsna.models.norms import NORMS
 from gnnsna.models.of_graphs import model_of_graphs
 from gnnsna.models.pooled import READOUTS
 from gnnsna.scores.base import Score
@@ -72,6 +73,7 @@ class GraphPrediction(Task):
         target: What a graph's label is: "classes", "numbers", several yes-or-no "labels", or
             "auto" for classes where it can be, and otherwise numbers.
         readout, width: How a graph's nodes are pooled, and the number of outputs that each has.
+        norm: What follows the readout.
         class_weights, transform: As for the node tasks.
     """
 
@@ -83,6 +85,7 @@ class GraphPrediction(Task):
         target: str = "auto",
         readout: str = "sum",
         width: int = 64,
+        norm: str = "batch",
         class_weights: Any = None,
         transform: str | None = None,
     ) -> None:
@@ -95,6 +98,7 @@ class GraphPrediction(Task):
         require(dataset.clean_graph is None, "Edge noise would join the graphs; leave it at 0.")
         require_choice("task.target", target, TARGETS)
         require_choice("task.readout", readout, READOUTS)
+        require_choice("task.norm", norm, tuple(NORMS))
         require(
             type(width) is int and 1 <= width <= MAX_WIDTH,
             f"task.width={width}: use a whole number from 1 to {MAX_WIDTH:,}.",
@@ -115,7 +119,7 @@ class GraphPrediction(Task):
     def model_from(
         cls, build: Callable[[Init], Model], init: Init, config: Mapping[str, Any]
     ) -> Model:
-        return model_of_graphs(build, init, config["readout"], config["width"])
+        return model_of_graphs(build, init, config["readout"], config["width"], config["norm"])
 
     @property
     def default_score(self) -> Score:

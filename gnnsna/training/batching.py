@@ -10,7 +10,8 @@ from gnnsna.errors import require
 from gnnsna.losses.build import WeightedTerm
 from gnnsna.models.base import Model
 from gnnsna.models.dropout import DropoutRng
-from gnnsna.models.pooled import GraphModel
+from gnnsna.models.norms import BatchNorm
+from gnnsna.models.pooled import GraphModel, Pooled
 from gnnsna.models.sampled import Sampled
 from gnnsna.settings import ALL_NEIGHBOURS, LossSettings, TrainSettings
 from gnnsna.tasks.base import Task
@@ -75,6 +76,11 @@ def batching_for(task: Task, model: Model, train: TrainSettings) -> Batching:
         return SampledBatching(task, train.batch_nodes or BATCH_NODES, model)
     if isinstance(model, GraphModel):
         size = train.batch_graphs or BATCH_GRAPHS
+        require(
+            size > 1 or not (isinstance(model, Pooled) and isinstance(model.norm, BatchNorm)),
+            "Batch norm cannot standardise one graph; raise train.batch_graphs, or set "
+            "task.norm=none.",
+        )
         share = min(1.0, size / task.facts["num_train"])
         floats = _floats(model.model, share * task.graph.num_nodes, share * task.graph.num_arcs)
         return Batching(task, size, floats, "use a smaller train.batch_graphs")

@@ -95,7 +95,7 @@ def _columns_of_graphs(table: FileTable, options: Options, fitted: Encoding | No
         is_absent = fitted and given is not None and not table.has(given)
         return None if is_absent else table.find(setting, given, usual)
 
-    found = [find("label", name, LABELS) for name in options.label or [None]]
+    found = [find("label", name, LABELS) for name in options.label] or [find("label", None, LABELS)]
     found += [find("split_column", options.split_column, SPLITS)]
     found += [find("split_column", None, (name,)) for name in MASK_COLUMNS]
     return list(dict.fromkeys(filter(None, found)))
