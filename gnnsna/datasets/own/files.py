@@ -62,9 +62,10 @@ def from_files(
             not feature_file and not has_arrays,
             "dataset.graph_column takes edges and nodes as tables, and no dataset.feature_file.",
         )
-        tables = _read_tables(edges, nodes, directed, options)
-        graphs = graphs_from_tables(*tables, str(graph_column), directed, options, fitted)
+        pair = _read_tables(edges, nodes, directed, options)
+        graphs = graphs_from_tables(*pair, str(graph_column), directed, options, fitted)
         return graphs.with_splits(split)
+    tables: list[FileTable] = []
     if has_arrays:
         for_arrays = {
             key: vars(options)[key] for key in ("scaling", "feature_rows", "unknown_nodes")
@@ -76,7 +77,7 @@ def from_files(
         with _opening("edges", edges) as path:
             dataset, raw = from_arrays(read_graph_arrays(path), str(path), directed, fitted)
         dataset = replace(dataset, splits=choose_splits(dataset, split))
-        tables, is_ordered = [], True
+        is_ordered = True
     else:
         edge_rows, node_rows = _read_tables(edges, nodes, directed, options)
         dataset, raw = _from_tables(edge_rows, node_rows, directed, split, options, fitted)
