@@ -67,8 +67,10 @@ class GraphModel(Wrapper):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.floats_per_node = min(model.floats_per_node, 256)  # only the embeddings stay
-        is_own = isinstance(model, OwnModel)
-        self.takes_batch = is_own and "batch" in inspect.signature(model.module.forward).parameters
+        self.takes_batch = (
+            isinstance(model, OwnModel)
+            and "batch" in inspect.signature(model.module.forward).parameters
+        )
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedGraphs:
         """For `nodes` that are those of whole graphs, one graph after another."""
@@ -141,8 +143,8 @@ class PooledResidual(Pooled):
     model: ResidualGNN
 
     def _prepare_nodes(self, inputs: ManyGraphs, graphs: np.ndarray, graph_of: Tensor) -> Any:
-        convs = self.model.convs
-        kind = (type(convs[0]), convs[0].skip is None)
+        convs: Any = self.model.convs
+        kind = (convs[0].__class__, convs[0].skip is None)
         whole = inputs.derived(kind, lambda: convs[0].adjacency(inputs.within_graphs))
         rows = np.arange(len(graph_of))
         return PreparedResidual(inputs.cut(graphs), inputs.block(whole, graphs), rows, len(convs))

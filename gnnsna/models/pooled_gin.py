@@ -54,6 +54,10 @@ def _sums(inputs: Inputs) -> sp.csr_array:
 class PooledGIN(Pooled):
     """`Pooled` for a model that `is_plain_gin`. Dropout is drawn as the built-in models draw it."""
 
+    @property
+    def _gin(self) -> Any:
+        return self.model.module
+
     def _prepare_nodes(self, inputs: ManyGraphs, graphs: np.ndarray, graph_of: Tensor) -> Any:
         whole = inputs.derived("sums", lambda: _sums(inputs.within_graphs))
         summed = inputs.derived("summed features", lambda: whole @ inputs.features)
@@ -69,7 +73,7 @@ class PooledGIN(Pooled):
 
     def _hidden(self, chunk: Chunk, rng: DropoutRng | None) -> Iterator[Tensor]:
         """[1, n, width] for each layer: its output, or for the last what its ReLU gives."""
-        (sums, x, ids), gin = chunk.prepared, self.model.module
+        (sums, x, ids), gin = chunk.prepared, self._gin
         for k, conv in enumerate(gin.convs):
             first, second = conv.nn.lins
             summed = product([sums], x)[0] if k else x
@@ -81,7 +85,7 @@ class PooledGIN(Pooled):
 
     def _run(self, chunk: Chunk, rng: DropoutRng | None) -> Output:
         *_, embeddings = self._hidden(chunk, rng)
-        last = self.model.module.convs[-1].nn.lins[1]
+        last = self._gin.convs[-1].nn.lins[1]
         if self.readout == "max":
             pooled = pool(F.linear(embeddings, last.weight, last.bias), chunk, "max")
         else:

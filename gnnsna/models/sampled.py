@@ -158,8 +158,8 @@ class SampledResidual(Sampled):
         self.floats_per_node = 3 * model.hidden  # two layers, and the last epoch's embeddings
 
     def _sampler(self, inputs: Inputs) -> NeighbourSampler:
-        first = self.model.convs[0]
-        return sampler_of(inputs, (type(first), first.skip is None), first.adjacency)
+        first: Any = self.model.convs[0]
+        return sampler_of(inputs, (first.__class__, first.skip is None), first.adjacency)
 
     def _first_block(
         self, inputs: Inputs, rows: sp.csr_array, targets: np.ndarray, threaded: bool

@@ -29,7 +29,8 @@ class GroupObjective:
         self.setup, self.loss = setup, setup.loss
         self.leaders = torch.tensor(trajectories_of(members)[1])
         self.columns, self.loss_measures = members[0].columns, members[0].loss_measures
-        self.terms = build_terms(self.loss.terms, *setup.run_seeds([members[0].seed]), setup.device)
+        (seed,) = setup.run_seeds([members[0].seed])
+        self.terms = build_terms(self.loss.terms, seed, setup.device)
         start = torch.tensor([member.lambdas for member in members], dtype=torch.float64)
         self.lambdas = SimplexWeights(start, self.loss.learnable)
         learned = dict(self.lambdas.named_parameters())

@@ -63,7 +63,9 @@ def test_a_batch_gives_what_the_plain_model_and_pygs_pooling_give(model, readout
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
 
 
-@pytest.mark.parametrize("model", ["model=ressage", GRAPH_NORM, OWN])
+@pytest.mark.parametrize(
+    "model", ["model=ressage", "model=fsgnn", "model=gat", "model=grand", GRAPH_NORM, OWN]
+)
 def test_a_graphs_prediction_does_not_depend_on_the_others(model, monkeypatch):
     monkeypatch.setattr(pooled, "CHUNK_NODES", 50)
     training = training_on(f"{model} train.select=last")
