@@ -9,6 +9,10 @@ cases:
   # Its branches have length 1, so the head needs large weights to be sure of anything.
   - when: {model: fsgnn}
     set: {train.output_weight_decay: 0.0}
+  # An epoch of many graphs is many steps.
+  - when: {task: graph}
+    set: {train.epochs: 100, train.patience: 30, train.lr: 0.005, train.schedule: cosine,
+          train.weight_decay: 0.0}
   # It sums its neighbours and has no norm, so larger steps switch all its ReLUs off.
   - when: {model: gin}
     set: {train.lr: 0.001}
