@@ -15,6 +15,7 @@ FEWEST_EXAMPLES = 100  # with fewer, a fit does worse than the model's own proba
 PENALTY = 3.0  # on the squared distance from the weights that leave that probability as it is
 CERTAINTY = 1e-6  # probabilities are kept this far from 0 and 1, so that their logits are finite
 NEWTON_STEPS, HALVINGS = 50, 30
+COLUMNS_AT_ONCE = 64  # of the probabilities, so that many classes take no further memory
 
 
 def evidence_of(choices: np.ndarray, graph: Graph) -> np.ndarray:
@@ -26,18 +27,23 @@ def evidence_of(choices: np.ndarray, graph: Graph) -> np.ndarray:
     neighbours give that answer; the log of 1 + the degree; and the share times that log.
     """
     count, questions, options = choices.shape
-    chosen = (choices.argmax(2)[..., None] == np.arange(options)).reshape(count, -1)
+    answers, chances = choices.argmax(2), choices.reshape(count, -1)
     edges = Graph(count, graph.simple.arcs).adjacency()
     degrees = edges.sum(0) + edges.sum(1)
+    agreeing, supporting = np.zeros(count), np.zeros(count)
+    for start in range(0, questions * options, COLUMNS_AT_ONCE):
+        block = np.ascontiguousarray(chances[:, start : start + COLUMNS_AT_ONCE])
+        question, option = np.divmod(start + np.arange(block.shape[1]), options)
+        chosen = (answers[:, question] == option).astype(np.float64, order="C")
+        agreeing += ((edges @ chosen + edges.T @ chosen) * chosen).sum(1)
+        supporting += ((edges @ block + edges.T @ block) * chosen).sum(1)
 
-    def mean_over_neighbours(values: np.ndarray) -> np.ndarray:
-        """Of their values [N, questions * options] for the node's own answers, less a half."""
-        total = ((edges @ values + edges.T @ values) * chosen).sum(1) / questions
-        return (total - degrees / 2) / np.maximum(degrees, 1)
+    def centred_mean(total: np.ndarray) -> np.ndarray:
+        """Over a node's neighbours and questions, less a half."""
+        return (total / questions - degrees / 2) / np.maximum(degrees, 1)
 
     own = logit(choices.max(2).prod(1).clip(CERTAINTY, 1 - CERTAINTY))
-    share = mean_over_neighbours(chosen.astype(np.float64))
-    support = mean_over_neighbours(choices.reshape(count, -1))
+    share, support = centred_mean(agreeing), centred_mean(supporting)
     log_degrees = np.log1p(degrees, dtype=np.float64)
     return np.column_stack([own, share, support, log_degrees, share * log_degrees])
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from gnnsna.datasets.dataset import Dataset
-from gnnsna.errors import require
+from gnnsna.errors import InputError, require
 from gnnsna.graph import Graph
 from gnnsna.tasks.confidence import chance_of_being_right, evidence_of
 
@@ -34,11 +34,11 @@ class Query:
 
 @dataclass(frozen=True)
 class Decoder:
-    """What a task has fitted around one trained run. This one passes the outputs on as they are.
+    """What a task has fitted around one trained run. This one, the default, gives no answers.
 
     A subclass is a dataclass whose fields are plain JSON values, since a kept run stores it so.
-    It gives n answers: one for each node, unless it overrides `keys`. `estimate` makes numbers
-    that can be averaged over runs, and the other methods take that average.
+    It gives n answers: one for each node, unless it overrides `keys`. Its own `estimate` makes
+    numbers that can be averaged over runs, and the other methods take that average.
     """
 
     def check_pairs(self, pairs: object) -> None:
@@ -51,7 +51,10 @@ class Decoder:
 
     def estimate(self, outputs: np.ndarray, query: Query) -> np.ndarray:
         """Numbers [n, K] that can be averaged over runs, from one run's outputs [N, O]."""
-        return outputs
+        raise InputError(
+            "This run's task has no `decoder` that turns its outputs into predictions; add one "
+            "(docs/architecture.md) and train again, or take gnnsna.load(...).outputs()."
+        )
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         """The answers, [n] or [n, K]."""
@@ -150,13 +153,18 @@ class Classes(Decisions):
     probe_bias: list[float] | None = None
 
     def logits(self, outputs: np.ndarray) -> np.ndarray:
-        """[n, K] in float64, from outputs [n, O]."""
+        """A new array [n, K] of float64, from outputs [n, O]."""
         if self.probe_weights is None:
             return outputs.astype(np.float64)
         return outputs @ np.array(self.probe_weights) + np.array(self.probe_bias)
 
     def estimate(self, outputs: np.ndarray, query: Query) -> np.ndarray:
-        return softmax(self.logits(outputs), axis=1)
+        # In place, since SciPy's softmax holds three arrays of this size.
+        shares = self.logits(outputs)
+        shares -= shares.max(1, keepdims=True)
+        np.exp(shares, out=shares)
+        shares /= shares.sum(1, keepdims=True)
+        return shares
 
     def choices(self, estimates: np.ndarray) -> np.ndarray:
         return estimates[:, None]

@@ -1,6 +1,5 @@
 """Node classification, supervised or scored by a linear probe."""
 
-from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -81,19 +80,12 @@ class NodeClassification(NodeLevelTask):
     def constant_prediction(self) -> np.ndarray:
         return np.log1p(self.class_sizes)
 
-    def is_constant(self, predictions: np.ndarray) -> bool:
-        return len(np.unique(predictions.argmax(1))) == 1
-
     def decoder(self, outputs: Tensor) -> Decoder:
         return self.with_confidence(self.classes(outputs), outputs)
 
     def classes(self, outputs: Tensor) -> Classes:
         """What turns one run's outputs [1, N, num_outputs] into classes."""
         return Classes(list(self.data.dataset.class_names))
-
-    def label_columns(self, predictions: np.ndarray) -> dict[str, Iterable[Any]]:
-        names = np.array([*self.data.dataset.class_names, ""], object)  # -1 is unlabelled
-        return {"label": names[self.targets], "predicted": names[predictions.argmax(1)]}
 
 
 class ProbedEmbedding(NodeClassification):

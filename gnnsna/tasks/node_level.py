@@ -11,6 +11,7 @@ from torch import Tensor
 from gnnsna.datasets.dataset import PARTS
 from gnnsna.datasets.diagnosis import homophily
 from gnnsna.errors import require
+from gnnsna.scores.base import Predicts
 from gnnsna.settings import is_number
 from gnnsna.tasks.base import Task, TaskData
 from gnnsna.tasks.batch import Batch
@@ -75,6 +76,11 @@ class NodeLevelTask(Task):
         """One run's predictions for every node, from its outputs [1, N, num_outputs]."""
         return self.decode(outputs[0].numpy(force=True))
 
+    def is_constant(self, predictions: np.ndarray) -> bool:
+        if self.predicts is Predicts.CLASSES:
+            return len(np.unique(predictions.argmax(1))) == 1
+        return super().is_constant(predictions)
+
     def with_confidence(self, decoder: Decisions, outputs: Tensor) -> Decisions:
         """`decoder` with its confidence fitted, from outputs [1, N, O], on the validation nodes."""
         query, nodes = Query(self.data.dataset, self.test_graph or self.graph), self.parts["val"]
@@ -90,7 +96,10 @@ class NodeLevelTask(Task):
         return {"split": parts, **self.label_columns(self.predict_all(outputs))}
 
     def label_columns(self, predictions: np.ndarray) -> dict[str, Iterable[Any]]:
-        """Each node's label and prediction, from predictions [N, T] that are in the same units."""
+        """Each node's label and prediction, from all nodes' predictions as scores take them."""
+        if self.predicts is Predicts.CLASSES:
+            classes = np.array([*self.data.dataset.class_names, ""], object)  # -1 is unlabelled
+            return {"label": classes[self.targets], "predicted": classes[predictions.argmax(1)]}
         names, columns = self.data.dataset.value_names, {}
         for name, labels, predicted in zip(names, self.targets.T, predictions.T, strict=True):
             suffix = f"_{name}" if len(names) > 1 else ""

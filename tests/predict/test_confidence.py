@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -13,9 +14,10 @@ from sklearn.preprocessing import scale
 import gnnsna
 from gnnsna.graph import Graph
 from gnnsna.tasks.confidence import PENALTY, chance_of_being_right, evidence_of, fit_weights
+from gnnsna.tasks.decoders import Classes
 
 
-@pytest.mark.parametrize(("questions", "options"), [(1, 3), (4, 2)])
+@pytest.mark.parametrize(("questions", "options"), [(1, 3), (4, 2), (1, 150), (30, 3)])
 def test_the_evidence_is_what_a_loop_over_neighbours_finds(questions, options):
     rng = np.random.default_rng(0)
     arcs, choices = rng.integers(20, size=(2, 60)), rng.dirichlet([1] * options, (21, questions))
@@ -28,10 +30,28 @@ def test_the_evidence_is_what_a_loop_over_neighbours_finds(questions, options):
         support = np.mean([choices[other, range(questions), own] for other in others] or [0.5])
         size = np.log1p(len(others))
         expected.append(
-            [logit(choices[node].max(1).prod()), share, support - 0.5, size, share * size]
+            [
+                logit(max(choices[node].max(1).prod(), 1e-6)),
+                share,
+                support - 0.5,
+                size,
+                share * size,
+            ]
         )
     found = evidence_of(choices, Graph(21, arcs, rng.random(60)))
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_many_classes_take_one_array_of_probabilities():
+    rng, classes = np.random.default_rng(0), Classes(list(map(str, range(2000))))
+    outputs = rng.random((500, 2000), np.float32)
+    network = Graph(500, rng.integers(500, size=(2, 900))).simple
+    evidence_of(np.ones((500, 1, 1)), network)  # imports and compiles
+    tracemalloc.start()
+    evidence_of(classes.choices(classes.estimate(outputs, None)), network)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * outputs.size * 8
 
 
 @pytest.mark.parametrize("spread", [1, 30])
