@@ -9,11 +9,13 @@ class InputError(ValueError):
 
 
 def require(condition: object, message: str) -> None:
+    """Raise an InputError with `message` unless `condition` is true."""
     if not condition:
         raise InputError(message)
 
 
 def require_choice(key: str, value: object, choices: Collection[str]) -> None:
+    """Raise an InputError that lists the `choices` of the setting `key`, unless `value` is one."""
     require(value in choices, f"{key}={value} is unknown; choose from {', '.join(choices)}.")
 
 

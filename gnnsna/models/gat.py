@@ -34,6 +34,11 @@ class GATLayer(nn.Module):
     def forward(
         self, block: EdgeBlock, sources: Project, targets: Project, keep: Tensor | None
     ) -> Tensor:
+        """The outputs [R, targets, heads * width] of the `block`'s targets.
+
+        `sources` and `targets` multiply those nodes' inputs by a weight. `keep` is the dropout of
+        the attention, or None.
+        """
         runs, heads, width, _ = self.att.shape
         values = sources(self.weight)
         # One product with a block-diagonal matrix beats a product for each head.
@@ -64,6 +69,7 @@ class GATv2Layer(nn.Module):
     def forward(
         self, block: EdgeBlock, sources: Project, targets: Project, keep: Tensor | None
     ) -> Tensor:
+        """With the arguments and shapes of `GATLayer.forward`."""
         left = (sources(self.left_weight) + self.left_bias).unflatten(2, self.att.shape[1:])
         right = (targets(self.right_weight) + self.right_bias).unflatten(2, self.att.shape[1:])
         return attend(block, left, right, self.att, left, keep).flatten(2) + self.bias
