@@ -33,10 +33,12 @@ def run(*overrides: str, quiet: bool = False) -> DataFrame:
     """Train as the command does, and return these runs' rows of results.csv.
 
     Each argument is one override: `run("dataset=texas", "loss=baseline,full", "splits=[0,1]")`.
+    `"--config-dir=DIR"` adds your own YAML files.
     Finished runs are not trained again. `quiet` hides the progress bar and the notes.
     Raises `InputError` for bad input, and `RunsFailed` once the other runs have finished.
     """
     from gnnsna.cli.compose import read_command
+    from gnnsna.cli.flags import read_flags
     from gnnsna.cli.train import train_and_publish
     from gnnsna.experiment.identity import defined_in_main
     from gnnsna.experiment.runner import say
@@ -45,8 +47,10 @@ def run(*overrides: str, quiet: bool = False) -> DataFrame:
         all(isinstance(override, str) for override in overrides),
         'Give each override as a string of its own: gnnsna.run("dataset=texas", "seeds=[0,1]").',
     )
+    flags = read_flags(list(overrides))
+    require(not flags.showing, "gnnsna.run trains; print the config with the command instead.")
     with _importing_from(Path.cwd()):
-        command = read_command([word for word in overrides if word not in ("-m", "--multirun")])
+        command = read_command(flags.overrides)
         for note in () if quiet else command.notes:
             say(note)
         store = Store(command.options.output_dir)

@@ -17,7 +17,8 @@ import yaml
 from filelock import FileLock
 
 from gnnsna.cli.compose import read_command, single_config
-from gnnsna.cli.overrides import keys_set_by
+from gnnsna.cli.flags import read_flags
+from gnnsna.cli.overrides import keys_set_by, quoted
 from gnnsna.cli.recipes import GROUPS, choices, read_named
 from gnnsna.errors import InputError, require
 from gnnsna.experiment.runner import run, say
@@ -30,6 +31,7 @@ from gnnsna.tracking.trials import log_trial
 if TYPE_CHECKING:
     from gnnsna.experiment.search import Point, Trial
 
+BASE = "paper"  # of a new recipe
 TUNABLE = ("model.", "train.", "loss.", "measures.", "task.")
 # What tells one arm of a comparison from another, and so belongs in a recipe's `when`.
 ARM_KEYS = ("loss.view", "loss.gradient", "loss.unsupervised", "loss.learnable")
@@ -51,23 +53,25 @@ def _parser() -> argparse.ArgumentParser:
         "--recipe", type=Path, metavar="FILE",
         help="the recipe to add to; default: OUTPUT_DIR/tuned.yaml",
     )  # fmt: skip
+    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="adds your own YAML files")
     return parser
 
 
 def _space(names: list[str] | None, config: dict[str, Any], fixed: set[str]) -> dict[str, Any]:
     """Keys that the command line sets are not searched; nor are ours that this model lacks."""
-    flat, loss = flatten(config), config["loss"]
+    flat, loss, folders = flatten(config), config["loss"], config["folders"]
     if names:
-        space = {key: entry for name in names for key, entry in read_named("space", name).items()}
+        parts = [read_named("space", name, folders) for name in names]
+        space = {key: entry for part in parts for key, entry in part.items()}
     else:
         wanted = {
             "default": True,
-            config["model"]["name"]: config["model"]["name"] in choices("space"),
+            config["model"]["name"]: config["model"]["name"] in choices("space", folders),
             "lam": loss["weights"] is None and (loss["measures"] or loss["rescale"]),
             "consistency": loss["consistency"],
             "threshold": loss["view"] not in (None, "empty", "graph"),
         }
-        parts = [read_named("space", name) for name, applies in wanted.items() if applies]
+        parts = [read_named("space", name, folders) for name, applies in wanted.items() if applies]
         space = {key: entry for part in parts for key, entry in part.items() if key in flat}
     for key in space:
         require(
@@ -122,8 +126,10 @@ class Judge:
         return f"{self.scale.title} {shown}{'%' if self.scale.percent else ''}"
 
 
-def _case(overrides: list[str], best: "Trial", validation: float, trials: int) -> dict[str, Any]:
-    """All that sets the best trial apart from recipe=paper."""
+def _case(
+    overrides: list[str], base: str, best: "Trial", validation: float, trials: int
+) -> dict[str, Any]:
+    """All that sets the best trial apart from the recipe `base`, on which the written one rests."""
     tuned = flatten(single_config([*overrides, *_as_overrides(best.point)]))
     when = {group: tuned[f"{group}.name"] for group in GROUPS} | {k: tuned[k] for k in ARM_KEYS}
     # In a list, because `when` reads a list as its alternatives.
@@ -133,7 +139,7 @@ def _case(overrides: list[str], best: "Trial", validation: float, trials: int) -
         for word in overrides
         if not word.startswith((*TUNABLE, "recipe=")) or keys_set_by([word]) <= when.keys()
     ]
-    plain = flatten(single_config(chosen))
+    plain = flatten(single_config([*chosen, f"recipe={quoted(base)}"]))
     changed = {
         key: value
         for key, value in tuned.items()
@@ -154,7 +160,7 @@ def _case(overrides: list[str], best: "Trial", validation: float, trials: int) -
 def _read_recipe(path: Path) -> dict[str, Any]:
     require(path.suffix in (".yaml", ".yml"), f"--recipe {path}: end its name with .yaml.")
     if not path.exists():
-        return {"name": "tuned", "base": "paper", "cases": []}
+        return {"name": "tuned", "base": BASE, "cases": []}
     recipe = read_named("recipe", str(path))
     require(isinstance(recipe.get("cases"), list), f"{path} is not a recipe; name another file.")
     require(  # writing it again would lose its comments and layout
@@ -184,13 +190,15 @@ def main(argv: list[str]) -> int:
     from gnnsna.experiment.search import search  # imports Optuna
 
     overrides, trials = arguments.overrides, arguments.trials
+    if arguments.config_dir:
+        overrides += read_flags(["--config-dir", arguments.config_dir]).overrides
     require(1 <= trials <= 100_000, f"--trials {trials}: use 1 to 100,000.")
     config = single_config(overrides)
     require(not isinstance(config["loss"]["lam"], list), "Give tune one loss.lam, or none.")
     space = _space(arguments.space, config, keys_set_by(overrides))
     store = Store(config["output_dir"])
     path = arguments.recipe or store.root / "tuned.yaml"
-    _read_recipe(path)  # a bad path is refused before the search, not after it
+    base = str(_read_recipe(path).get("base", BASE))  # a bad path is refused before the search
     if config["mlflow"]:
         check_destination(store)
 
@@ -213,7 +221,7 @@ def main(argv: list[str]) -> int:
             tracking = False
     if best is None:
         raise InputError("Every trial failed; mend the cause above, or narrow the search space.")
-    _add_case(path, _case(overrides, best, judge.value(best), trials))
+    _add_case(path, _case(overrides, base, best, judge.value(best), trials))
     print(f"Best on validation: trial {best.number + 1}, {judge.show(best)}.")
     print(f"Train it with recipe={path}, on seeds that the search did not use.")
     return 0

@@ -64,6 +64,17 @@ def test_a_search_resumes_and_its_recipe_repeats_the_best_trial(tmp_path):
     assert found == pytest.approx(recipe["cases"][0]["found"]["validation"], abs=1e-4)
 
 
+def test_a_search_under_the_default_recipe_writes_all_that_its_best_trial_had(tmp_path):
+    arm = ["model=gcn", "dataset.nodes=60", "dataset.classes=2"]
+    words = [*arm, "train.epochs=3", "workers=1", "mlflow=false", f"output_dir={tmp_path}"]
+    assert dispatch(["tune", *words, "--trials", "1"]) == 0
+    (trial,) = Store(tmp_path / "tuning").records()
+    (spec,) = expand([*arm, f"recipe={tmp_path}/tuned.yaml", "train.test=false"])
+    assert trial.settings["recipe"] == "strong"
+    for group in ("train", "task", "model", "loss"):
+        assert spec.to_dict()[group] == trial.settings[group]
+
+
 def test_a_recipe_does_not_turn_one_kind_of_run_into_another(tmp_path):
     tune(tmp_path, 1, "loss.unsupervised=true")
     chosen = [*ARM, f"recipe={tmp_path}/tuned.yaml"]

@@ -24,7 +24,8 @@ def test_a_score_and_a_task_are_each_one_file_and_one_yaml(tmp_path, monkeypatch
         "id,x,visits\n" + "".join(f"{i},{x[i]:.3f},{visits[i]}\n" for i in range(200))
     )
     Path("edges.csv").write_text("source,target\n" + "".join(f"{i},{i + 1}\n" for i in range(199)))
-    command = re.search(r"```sh\n(.*?)```", GUIDE, re.S)[1].replace("\\\n", "")
+    commands = re.search(r"```sh\n(.*?)```", GUIDE, re.S)[1].replace("\\\n", "")
+    command, predict = commands.splitlines()
     quick = ["model=gcn", "train.epochs=150", "measures.scopes=[]", "mlflow=false"]
     assert dispatch([*shlex.split(command)[1:], *quick]) == 0
 
@@ -34,3 +35,7 @@ def test_a_score_and_a_task_are_each_one_file_and_one_yaml(tmp_path, monkeypatch
     assert record.scores["test/median_error"] < record.constant_scores["test/median_error"] / 3
     epochs, errors = store.history(record.id)["val/median_error"]
     assert record.best_epoch == epochs[errors.argmin()]
+
+    assert dispatch(shlex.split(predict)[1:]) == 0
+    predicted = np.loadtxt("predictions.csv", delimiter=",", skiprows=1)[:, 1]
+    assert np.median(np.abs(predicted - visits)) < 3
