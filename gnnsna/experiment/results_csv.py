@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,8 @@ def _lines(path: Path) -> Iterator[list[str]]:
 def check_results_csv(store: Store) -> None:
     """Refuse an output_dir whose results.csv is the user's own. An empty file is nobody's."""
     path = store.root / "results.csv"
-    if path.is_dir() or not OWN_COLUMNS.issubset(next(_lines(path), OWN_COLUMNS)):
+    is_other = path.is_dir() or path.is_symlink()
+    if is_other or not OWN_COLUMNS.issubset(next(_lines(path), OWN_COLUMNS)):
         raise not_ours(path, ANOTHER_OUTPUT_DIR)
 
 
@@ -80,17 +82,19 @@ def update_results_csv(
     """Bring results.csv up to date. Bad run folders are named to `say`, and left out.
 
     It reads only the runs that the file lacks, those written since, and the ids `rewritten`. The
-    old rows stream through, so memory does not grow with the store, and a user's column stays.
+    old rows stream through, so memory does not grow with the store. A user's column stays, and so
+    does a user's row, which has no id.
     """
     path = store.root / "results.csv"
     check_results_csv(store)
     with FileLock(store.root / ".results.lock"):
         stamps, lines = store.stamps(), _lines(path)
         header = next(lines, [])
-        ids = [row[header.index("id")] if len(row) == len(header) else "" for row in lines]
+        found = [(_id_of(row, header), len(row) >= len(header)) for row in lines]
+        whole = {run_id for run_id, is_whole in found if is_whole}
         # A table from before the column `score` lacks other columns too.
         written = path.stat().st_mtime_ns if "score" in header else 0
-        current = {i for i in stamps.keys() & ids if stamps[i] <= written and i not in rewritten}
+        current = {i for i in stamps.keys() & whole if stamps[i] <= written and i not in rewritten}
         rows = {}
         for run_id in sorted(stamps.keys() - current, key=lambda name: (stamps[name], name)):
             try:
@@ -98,8 +102,13 @@ def update_results_csv(
                 rows[run_id] = {as_text(name): as_text(value) for name, value in row.items()}
             except InputError as error:
                 say(str(error))
-        if rows or len(current) != len(ids):
+        if rows or len(current) != sum(1 for run_id, _ in found if run_id):
             _rewrite(path, header, current, rows)
+
+
+def _id_of(row: list[str], header: list[str]) -> str:
+    place = header.index("id")
+    return row[place] if place < len(row) else ""
 
 
 def _rewrite(
@@ -108,16 +117,16 @@ def _rewrite(
     """Keep the old rows of the ids `current`, and update or add `rows`, which are by id."""
     new = dict.fromkeys(name for row in rows.values() for name in row if name not in header)
     columns = [*header, *new]
-    id_column = columns.index("id")
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        for old in _lines(path):
-            run_id = old[id_column] if len(old) == len(header) else ""
-            cells = old + [""] * len(new)
-            if run_id in current:
-                current.remove(run_id)
-                writer.writerow(cells)
+        for old in islice(_lines(path), 1, None):
+            run_id = _id_of(old, header)
+            cells, beyond = old[: len(header)], old[len(header) :]
+            cells += [""] * (len(columns) - len(cells))
+            if run_id in current or (any(old) and not run_id):
+                current.discard(run_id)
+                writer.writerow(cells + beyond)
             elif run_id in rows:
-                writer.writerow(map(rows.pop(run_id).get, columns, cells))
+                writer.writerow([*map(rows.pop(run_id).get, columns, cells), *beyond])
         writer.writerows([row.get(name) for name in columns] for row in rows.values())

@@ -29,6 +29,7 @@ def users_database(path, script):
 UNTYPED = ("train.fanout",)  # declared as Any, since Hydra has no "a number or a list"
 IN_THE_WAY = {
     "a table": ("results.csv", lambda path: path.write_text("id,score\nann,3\n")),
+    "a link": ("results.csv", lambda path: path.symlink_to("on another disk.csv")),
     "a file": ("mlflow.db", lambda path: path.write_text("my notes, not a database")),
     "a database": ("mlflow.db", lambda path: users_database(path, "CREATE TABLE mine (a)")),
     "checkpoints": ("checkpoints", lambda path: path.write_text("mine")),
@@ -97,6 +98,23 @@ def test_an_old_table_gains_the_kept_measures_and_keeps_the_users_column(tmp_pat
         assert float(row[f"graph_{name}"]) == float(kept[f"graph/{name}"])
     scores = json.loads((run / "run.json").read_text())["scores"]
     assert {name: float(row[name.replace("/", "_")]) for name in scores} == scores
+
+
+def test_rows_and_remarks_that_the_user_typed_into_the_table_stay(tmp_path):
+    copy_sample(tmp_path / "runs" / SAMPLE_ID)
+    table = tmp_path / "results.csv"
+    table.write_text(
+        "dataset,model,loss,lam,split,seed,best_epoch,id,finished,data,code\n"
+        f",,,,,,,{SAMPLE_ID},,,,beside the last column\n"
+        f"cora,from the paper\n,,,,,,,{'0' * 20},,,\n"
+    )
+    update_results_csv(Store(tmp_path), print)
+    run, typed = rows(tmp_path)
+    assert (run["id"], run[None]) == (SAMPLE_ID, ["beside the last column"])
+    assert (typed["model"], typed["id"]) == ("from the paper", "")
+    written = table.stat().st_ino
+    update_results_csv(Store(tmp_path), print)
+    assert table.stat().st_ino == written
 
 
 def test_analyze_updates_its_own_files_and_no_others(tmp_path, capsys):
