@@ -14,8 +14,9 @@ from gnnsna.models.build import build_model
 from gnnsna.support.imports import locate
 from gnnsna.training.setup import Setup
 
-LIBRARY_BYTES = 150 << 20  # what torch, numba and Matplotlib load when they are first used
-PREPARING_BYTES_PER_ARC = 130  # the adjacency, its blocks for each pass, and their transposes
+# What torch, numba and Matplotlib map when they are first used; `ulimit -v` counts all of it.
+LIBRARY_BYTES = 200 << 20
+PREPARING_BYTES_PER_ARC = 145  # the adjacency, its blocks for each pass, and their transposes
 SAMPLING_BYTES_PER_ARC = 30  # the adjacency alone, where neighbours are sampled
 DEVICE_BYTES_PER_ARC = 48  # what a GPU holds of the blocks
 MEASURING_BYTES_PER_ARC = 60  # the scopes' edges, cosines, communities and triangles

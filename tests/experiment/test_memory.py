@@ -64,6 +64,15 @@ def test_many_classes_are_counted(tmp_path, monkeypatch, model, measured):
     assert measured / 2 < refusal(tmp_path, monkeypatch, 1, *words) < 2 * measured
 
 
+def test_a_cliques_estimate_covers_the_address_space_that_it_takes(tmp_path, monkeypatch):
+    edges, x = np.stack(np.triu_indices(3000, 1)), np.ones((3000, 8))
+    np.savez(tmp_path / "clique.npz", edge_index=edges, x=x, y=np.arange(3000) % 2)
+    words = ["dataset=csv", f"dataset.edges={tmp_path / 'clique.npz'}", "model=gcn"]
+    measured = 1.87  # the rise of VmSize, which `ulimit -v` caps
+    needed = refusal(tmp_path, monkeypatch, 1, *words, "measures.scopes=[graph]")
+    assert measured < needed < 2 * measured
+
+
 @pytest.mark.parametrize("threshold", ["auto", 0.5])
 def test_a_stars_pairs_are_refused_before_they_are_listed(tmp_path, monkeypatch, threshold):
     leaves = np.arange(1, 200_001)
