@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 FOLDER = ".gnnsna-live"
 WATCH_VARIABLE = "GNNSNA_WATCH"  # workers inherit the watch's folder through the environment
 SECONDS_VARIABLE, DEFAULT_SECONDS = "GNNSNA_LIVE_SECONDS", "8"
-RUNS_A_SENDING = 16  # a larger group sends less often, since each run costs MLflow a request
 
 
 def live_seconds() -> float:
@@ -107,7 +106,7 @@ class LiveCurves:
         self.path = Path(folder, f"{uuid.uuid4().hex}.jsonl") if folder else None
         self.runs, self.store, self.force = runs, store, force
         self.started = time.time()
-        self.seconds = live_seconds() * max(1, len(runs) / RUNS_A_SENDING)
+        self.seconds = live_seconds()
         self.due = time.monotonic() + self.seconds
         self.sent: dict[int, dict[str, int]] = {}  # by a run's place, each curve's length
 

@@ -55,6 +55,11 @@ def test_curves_grow_while_a_run_trains(folder):
     assert len(query(folder, "SELECT * FROM runs")) == 2
 
 
+def test_a_large_group_sends_as_often_as_one_run(folder, monkeypatch):
+    monkeypatch.delenv(live.SECONDS_VARIABLE, raising=False)
+    assert live.LiveCurves([None] * 128, Store(folder), force=False).seconds == 8
+
+
 def test_a_short_run_writes_nothing_while_it_trains(folder):
     def look(training):
         assert not list(folder.glob(f"{live.FOLDER}/*/*")) and not logged(folder)
