@@ -3,8 +3,9 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from gnnsna.experiment.spec import SPEC_KEYS
 from gnnsna.experiment.store import Store, flatten
 from gnnsna.report.cells import FILE_SETTINGS
 from gnnsna.report.grouping import Settings, under, without
+from gnnsna.report.versions import Attempt
 from gnnsna.report.wanted import Wanted
 from gnnsna.settings import PAPER_TERMS, lam_of
 
@@ -44,6 +46,17 @@ def command_for(store: Store, wanted: Wanted) -> str:
     if store.root != Path(RunOptions().output_dir).resolve():
         words.append(f"output_dir={_written(_from_here(store.root))}")
     return shlex.join(["gnnsna", *words])
+
+
+def after_a_move(wanted: Wanted, attempts: Iterable[Attempt]) -> Wanted:
+    """`wanted`, where each file that is no longer in its place is named as `attempts` typed it."""
+    typed = {
+        f"dataset.{key}": attempt.settings["dataset"][key]
+        for attempt in attempts
+        for key, path in attempt.files.items()
+        if wanted.settings.get(f"dataset.{key}") == path and not Path(path).exists()
+    }
+    return replace(wanted, settings=wanted.settings | typed)
 
 
 def _under_a_recipe(settings: Settings) -> list[str] | None:

@@ -83,18 +83,19 @@ def read_command(overrides: Sequence[str]) -> Command:
         check_size(len(specs))
     for name in as_list(first["datasets"] or []):
         if not any(spec.dataset["name"] == name for spec in specs.values()):
-            require_choice("datasets", name, choices("dataset", _folders(overrides)))
+            require_choice("datasets", name, choices("dataset", folders_of(overrides)))
     options = RunOptions(**{key: first[key] for key in keys[:-1]})
     distinct = list(specs.values())
     return Command(distinct, options, first["mlflow"], unused_keys(overrides, distinct))
 
 
-def _folders(overrides: Sequence[str]) -> list[Path]:
+def folders_of(overrides: Sequence[str]) -> list[Path]:
+    """The user's config folders, which --config-dir adds to `overrides`."""
     return config_folders({parse(text).key_or_group: text for text in overrides}.get(SEARCH_PATH))
 
 
 def _configs(overrides: Sequence[str]) -> Iterator[Values]:
-    folders = _folders(overrides)
+    folders = folders_of(overrides)
     own = choices_of(overrides, folders)
     names = [str(parse(text).value()) for text in own.pop("experiment", [])]
     sweeps = [tuple(sweep) for name in names for sweep in experiment_sweeps(name, folders)]

@@ -2,11 +2,8 @@
 
 import argparse
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NoReturn
 
-from gnnsna.cli.hydra_keys import SEARCH_PATH
-from gnnsna.cli.overrides import quoted
 from gnnsna.errors import InputError, require
 
 # The flags that make Hydra print something in place of training, and what each takes.
@@ -45,7 +42,6 @@ def read_flags(argv: list[str]) -> Flags:
         parser.add_argument(*names, dest=names[0], **keywords)
     parser.add_argument("--multirun", "-m", action="store_true")
     parser.add_argument("--run", "-r", action="store_true")
-    parser.add_argument("--config-dir", "-cd", type=Path)
     parser.add_argument("--config-name", "-cn", default="config")
     parser.add_argument("--config-path", "-cp")
     parser.add_argument("--experimental-rerun")
@@ -65,9 +61,4 @@ def read_flags(argv: list[str]) -> Flags:
     for flag, *_ in _WITH_CFG:
         require(values["--cfg"] or not values[flag], f"{flag} goes with --cfg job; add that.")
     showing = [flag if v is True else f"{flag}={v}" for flag, v in values.items() if v]
-    overrides = given.overrides
-    if given.config_dir:
-        folder = given.config_dir.resolve()
-        require(folder.is_dir(), f"--config-dir {folder} is not a folder; check the path.")
-        overrides = [*overrides, f"{SEARCH_PATH}=[{quoted(f'file://{folder}')}]"]
-    return Flags(overrides, given.multirun, showing)
+    return Flags(given.overrides, given.multirun, showing)

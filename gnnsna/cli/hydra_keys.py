@@ -5,7 +5,7 @@ So each of them either holds as it does in Hydra, or is refused with gnnsna's eq
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 
-from gnnsna.cli.overrides import parse
+from gnnsna.cli.overrides import parse, quoted
 from gnnsna.cli.schema import CONF, as_list
 from gnnsna.errors import InputError, require
 
@@ -80,6 +80,12 @@ def to_compose(overrides: Mapping[str, str]) -> dict[str, str]:
     for key in filter(is_hydras, overrides):
         check_hydras_key(overrides[key])
     return {key: text for key, text in overrides.items() if key in _COMPOSED or not is_hydras(key)}
+
+
+def search_path_of(folders: Iterable[Path]) -> str:
+    """The override that adds the user's `folders`, which are absolute, to Hydra's search path."""
+    places = (quoted(f"file://{folder}") for folder in folders)
+    return f"{SEARCH_PATH}=[{','.join(places)}]"
 
 
 def config_folders(search_path: str | None) -> list[Path]:

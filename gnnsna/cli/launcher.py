@@ -13,11 +13,12 @@ from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.errors import ConfigCompositionException
 from omegaconf import DictConfig
 
-from gnnsna.cli.compose import read_command
+from gnnsna.cli.compose import folders_of, read_command
 from gnnsna.cli.flags import Flags
-from gnnsna.cli.hydra_keys import SEARCH_PATH, check_hydras_key, config_folders, is_hydras
+from gnnsna.cli.hydra_keys import SEARCH_PATH, check_hydras_key, is_hydras
 from gnnsna.cli.overrides import glob_names, parse
 from gnnsna.cli.schema import CONF
 from gnnsna.errors import InputError, require
@@ -72,13 +73,12 @@ def launch(flags: Flags, launcher: str) -> int:
 
 
 def _for_hydra(overrides: list[str]) -> list[str]:
-    search_path = {parse(text).key_or_group: text for text in overrides}.get(SEARCH_PATH)
     words = []
     for text in overrides:
         override = parse(text)
         key = override.key_or_group
         if key in ("recipe", "experiment"):
-            names = glob_names(override, config_folders(search_path))
+            names = glob_names(override, folders_of(overrides))
             value = ",".join(names) if names else str(override.input_line).partition("=")[2]
             words.append(f"{BY_NAME}{key}={value}")
         else:
@@ -95,7 +95,15 @@ def _call_hydra(flags: list[str], overrides: list[str]) -> str | None:
             hydra.main(str(CONF), "config", version_base="1.3")(job)()
     except SystemExit as stop:  # of its parser, whose last line says why
         return printed.getvalue().splitlines()[-1] if stop.code else None
+    except ConfigCompositionException as error:  # no job has started, and a repeat cannot help
+        options = getattr(error, "options", None)
+        remedy = f"choose from {', '.join(options)}" if options else "`--cfg all` lists the keys"
+        raise InputError(f"{_first_line(error).rstrip('.')}; {remedy}.") from error
     except Exception as error:
-        return str(error).strip().partition("\n")[0] or type(error).__name__
+        return _first_line(error)
     sys.stderr.write(printed.getvalue())
     return None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -7,7 +7,7 @@ from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 
-from gnnsna.errors import InputError
+from gnnsna.errors import InputError, require
 from gnnsna.experiment.children import rare_collections
 
 COMMANDS = {
@@ -20,6 +20,7 @@ COMMANDS = {
     "sync": "bring run folders into MLflow and results.csv",
     "ui": "open MLflow on these runs",
 }
+COMPOSING = ("train", "tune", "paper", "inspect")  # the commands that take --config-dir
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -29,10 +30,32 @@ def _at_one_moment(argv: list[str]) -> list[str]:
     return [re.sub(r"\$\{now:([^}$\\]*)\}", lambda m: now.strftime(m[1]), word) for word in argv]
 
 
+def _with_search_path(argv: list[str]) -> list[str]:
+    """Each --config-dir DIR as the override that Hydra has for it."""
+    words, folders, rest = [], [], iter(argv)
+    for word in rest:
+        flag, _, value = word.partition("=")
+        if flag in ("--config-dir", "-cd"):
+            name = value or next(rest, "")
+            require(name, "--config-dir needs a folder; write --config-dir DIR.")
+            folder = Path(name).expanduser().resolve()
+            require(folder.is_dir(), f"--config-dir {folder} is not a folder; check the path.")
+            folders.append(folder)
+        else:
+            words.append(word)
+    if not folders:
+        return argv
+    from gnnsna.cli.hydra_keys import search_path_of  # imports Hydra
+
+    return [*words, search_path_of(folders)]
+
+
 def dispatch(argv: list[str]) -> int:
     """Run the command line `argv`, without the program's name. Returns the exit status."""
     command, arguments = (argv[0], argv[1:]) if argv and argv[0] in COMMANDS else ("train", argv)
     try:
+        if command in COMPOSING:
+            arguments = _with_search_path(arguments)
         return import_module(f"gnnsna.cli.{command}").main(_at_one_moment(arguments)) or 0
     except InputError as error:
         print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)

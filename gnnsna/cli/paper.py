@@ -21,6 +21,7 @@ EXAMPLES = """examples:
   gnnsna paper na_table4
   gnnsna paper transgnn_table3 runs=20 'datasets=[cora,citeseer]'
   gnnsna paper paper_na --report-only
+  gnnsna paper --config-dir my_conf my_experiment
 """
 # An override of any of these makes other runs than the experiment's.
 RUN_SETTINGS = (
@@ -55,9 +56,10 @@ def main(argv: list[str]) -> int:
     args = parser.parse_intermixed_args(argv)
 
     from gnnsna.cli import train
+    from gnnsna.cli.compose import folders_of
     from gnnsna.cli.recipes import read_named
 
-    experiment = read_named("experiment", args.name)
+    experiment = read_named("experiment", args.name, folders_of(args.overrides))
     if "report" in experiment or not experiment.get("sweeps"):
         for override in _among(args.overrides, RUN_SETTINGS):
             require(
@@ -80,11 +82,11 @@ class Builder:
     """Writes experiments' reports from the store, under a command's `overrides`."""
 
     def __init__(self, overrides: list[str]) -> None:
-        from gnnsna.cli.compose import read_command
+        from gnnsna.cli.compose import folders_of, read_command
         from gnnsna.experiment.store import Store
         from gnnsna.report.versions import attempts_in
 
-        self.overrides = overrides
+        self.overrides, self.folders = overrides, folders_of(overrides)
         self.store = Store(read_command(_among(overrides, ("output_dir",))).options.output_dir)
         self.attempts = attempts_in(self.store)
         # Expanding is slow, and tables share their sweeps.
@@ -97,7 +99,7 @@ class Builder:
         from gnnsna.cli.experiments import experiment_sweeps
         from gnnsna.report.cells import cells_of_specs
 
-        sweeps = str(experiment_sweeps(name))
+        sweeps = str(experiment_sweeps(name, self.folders))
         if sweeps not in self.cells_by_sweeps:
             specs = expand([f"experiment={name}", *self.overrides])
             self.cells_by_sweeps[sweeps] = cells_of_specs(specs, self.attempts)
@@ -111,7 +113,7 @@ class Builder:
         from gnnsna.report.papers.result import Source
         from gnnsna.report.sweep import sweep_report
 
-        experiment = read_named("experiment", name)
+        experiment = read_named("experiment", name, self.folders)
         options, description = experiment.get("report"), experiment.get("description", name)
         is_summary = options and options["kind"] == "summary"
         if is_summary or not (options or experiment.get("sweeps")):
@@ -126,7 +128,8 @@ class Builder:
             print(f"{name}: skipped, as it has none of these datasets")
             return []
         if not options:
-            report = sweep_report(name, cells, self.store, partial(command_for, self.store))
+            commands = partial(command_for, self.store, self.attempts)
+            report = sweep_report(name, cells, self.store, commands)
             report = replace(report, answer=[description, *report.answer])
             self.write(name, with_versions(report, versions), cells)
             return []

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from gnnsna.errors import require, require_choice
 
 if TYPE_CHECKING:
     from gnnsna.experiment.store import Store
+    from gnnsna.report.versions import Attempt
     from gnnsna.report.wanted import Wanted
 
 EXAMPLES = """examples:
@@ -77,18 +78,19 @@ def main(argv: list[str]) -> None:
     folder = report_folder(args.to or store.root / _folder_name(filters), "choose another --to")
 
     title = f"Runs in {store.root.name} {describe_settings(filters)}".strip()
-    report = sweep_report(title, cells, store, partial(command_for, store), others, args.against)
+    commands = partial(command_for, store, attempts)
+    report = sweep_report(title, cells, store, commands, others, args.against)
     report = with_versions(report, versions)
     write(report, folder)
     steps = [f"{step.reason}\n  {step.command}" for step in report.steps]
     print(*report.answer, *report.notes, *steps, f"Wrote {folder.folder / 'report.html'}", sep="\n")
 
 
-def command_for(store: "Store", wanted: "Wanted") -> str:
+def command_for(store: "Store", attempts: Sequence["Attempt"], wanted: "Wanted") -> str:
     """The command that trains the wanted runs. A report that wants none is spared Hydra."""
     from gnnsna.cli import command_line
 
-    return command_line.command_for(store, wanted)
+    return command_line.command_for(store, command_line.after_a_move(wanted, attempts))
 
 
 def _folder_name(filters: Mapping[str, str]) -> str:

@@ -119,6 +119,25 @@ def test_experiments_and_recipes_are_found_under_config_dir(tmp_path):
     assert [found["fsgnn0.2"][key] for key in keys] == ["3", "5", "1", "0.0001", "6", "0.2"]
 
 
+def test_config_dir_serves_every_command_that_takes_settings(capsys):
+    write("conf/dataset/club.yaml", "{defaults: [karate, _self_], name: club}")
+    write("conf/experiment/ours.yaml", "{description: Ours., sweeps: [[dataset=club]]}")
+    words = ["train.epochs=2", "measures.scopes=[]", "mlflow=false", "workers=1", "keep=none"]
+    assert dispatch(["inspect", "-cd", "conf", "dataset=club"]) == 0
+    assert dispatch(["tune", "--config-dir=conf", "dataset=club", "--trials", "1", *words]) == 0
+    assert "dataset: club" in Path("outputs/tuned.yaml").read_text()
+    assert dispatch(["paper", "--config-dir", "conf", "ours", *words]) == 0
+    assert "On club" in Path("outputs/paper/ours/report.md").read_text()
+    assert dispatch(["tune", "--config-dir", "absent"]) == 2
+    assert "absent is not a folder" in capsys.readouterr().err
+
+
+def test_an_unknown_launcher_is_bad_input_and_no_failed_job(capsys):
+    assert dispatch(["-m", *QUICK, "hydra/launcher=absent"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "hydra/launcher/absent" in line and "choose from basic" in line
+
+
 @pytest.mark.parametrize("bases", ["a", "ba", "bcb"])
 def test_recipes_that_rest_on_each_other_get_a_message(bases):
     for name, base in zip("abc", bases, strict=False):

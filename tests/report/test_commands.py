@@ -70,6 +70,18 @@ def test_a_command_gives_back_the_same_runs(tmp_path, monkeypatch, words):
     assert expand(shlex.split(command)[1:]) == expand(words)
 
 
+def test_a_command_finds_the_files_of_a_project_that_has_moved(tmp_path, monkeypatch, capsys):
+    (tmp_path / "before").mkdir()
+    (tmp_path / "before/e.csv").touch()
+    monkeypatch.chdir(tmp_path / "before")
+    words = ["dataset=csv", "dataset.edges=e.csv", "loss=jaccard", "seeds=[0,1]"]
+    stored(tmp_path / "before/outputs", runs_of(words))
+    monkeypatch.chdir((tmp_path / "before").rename(tmp_path / "after"))
+    main([])
+    printed = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  ")]
+    assert printed and all("dataset.edges=e.csv" in line for line in printed)
+
+
 def test_the_tuned_recipe_pairs_every_method_with_its_baseline_and_control():
     words = ["experiment=tuned", "runs=1", "datasets=[cora,texas]"]
     contrasts = Pairing(cells_in(runs_of(words))).contrasts()
