@@ -1,4 +1,4 @@
-"""The figure of the four measures through training."""
+"""The figure of the loss, the score and the four measures through training."""
 
 from __future__ import annotations
 
@@ -8,19 +8,40 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gnnsna.figures.panels import COLOURS, GREY, TITLES, Panel
+from gnnsna.scores.scale import Scale
 from gnnsna.training.history import History
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-TITLES = {
-    "modularity": "Modularity $Q$",
-    "jaccard": "Community overlap with $G$, $J_M$",
-    "clustering": "Clustering $c_M$",
-    "kendall_tau": r"Centrality agreement with $G$, $\tau$",
-}
-COLOURS = {"graph": "#0072B2", "train": "#E69F00", "val": "#009E73"}
+Scales = Mapping[str, Scale]
+
+
+def lines_of(history: History, name: str, factor: float = 1) -> History:
+    """For each scope that logged the metric `name`, its epochs [n], and values [n] times that."""
+    logged = {scope: history[key] for scope in COLOURS if (key := f"{scope}/{name}") in history}
+    return {scope: (steps, factor * values) for scope, (steps, values) in logged.items()}
+
+
+def learning_panels(history: History, scores: Scales, best_epoch: int | None) -> list[Panel]:
+    """The loss and each of `scores`, by name, as far as `history` has them."""
+    panels = [Panel("Loss", lines_of(history, "loss"), marked=best_epoch)]
+    for name, scale in scores.items():
+        title = scale.title[:1].upper() + scale.title[1:] + (" (%)" if scale.percent else "")
+        lines = lines_of(history, name, 100 if scale.percent else 1)
+        panels.append(Panel(title, lines, marked=best_epoch))
+    return [panel for panel in panels if panel.lines]
+
+
+def measure_panels(
+    history: History, floors: Mapping[str, float], best_epoch: int | None
+) -> list[Panel]:
+    """The four measures. `floors` has J_M's noise floor for each scope."""
+    return [
+        Panel(title, lines_of(history, name), floors if name == "jaccard" else {}, best_epoch)
+        for name, title in TITLES.items()
+    ]
 
 
 def draw_curves(
@@ -29,60 +50,57 @@ def draw_curves(
     floors: Mapping[str, float],
     best_epoch: int | None = None,
     title: str = "",
+    score: Scales | None = None,
 ) -> None:
-    """Save `curves_figure` in the format that the path's suffix names."""
-    curves_figure(history, floors, best_epoch, title).savefig(path)
+    """Save `curves_figure` as a PNG file."""
+    figure = curves_figure(history, floors, best_epoch, title, score)
+    figure.savefig(path, pil_kwargs={"compress_level": 3})  # a single run waits for this
 
 
 def curves_figure(
-    history: History, floors: Mapping[str, float], best_epoch: int | None = None, title: str = ""
+    history: History,
+    floors: Mapping[str, float],
+    best_epoch: int | None = None,
+    title: str = "",
+    score: Scales | None = None,
 ) -> Figure:
-    """`history` has (steps, values) under "<scope>/<measure>"; `floors` has J_M's by scope."""
+    """The four measures, and on their left the loss and the score if `history` has them.
+
+    Args:
+        history: (steps, values) under "<scope>/<metric>".
+        floors: J_M's noise floor for each scope.
+        best_epoch: The epoch that was kept.
+        title: Drawn as it is.
+        score: The name of the one score to draw, with its scale.
+    """
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-    figure = Figure(figsize=(9, 6.2), dpi=130)
+    learning = learning_panels(history, score or {}, best_epoch)
+    columns = 3 if learning else 2
+    figure = Figure(figsize=(12 if learning else 9, 6.2), dpi=110)
     # Fixed margins: a layout engine would draw the figure twice.
-    margins = {"left": 0.08, "right": 0.98, "top": 0.89, "bottom": 0.14, "hspace": 0.25}
-    panels = figure.subplots(2, 2, sharex=True, gridspec_kw=margins)
-    scopes = [s for s in COLOURS if any(f"{s}/{measure}" in history for measure in TITLES)]
-    for axes, measure in zip(panels.flat, TITLES, strict=True):
-        _draw_panel(axes, measure, history, scopes, floors if measure == "jaccard" else {})
-        if best_epoch is not None:
-            axes.axvline(best_epoch, color="0.4", linewidth=0.8, linestyle="--")
-    for axes in panels[1]:
-        axes.set_xlabel("Epoch")
-        axes.locator_params(axis="x", integer=True)
+    grid = figure.add_gridspec(
+        2, columns, left=0.07, right=0.98, top=0.89, bottom=0.14, hspace=0.25, wspace=0.22
+    )
+    places = [grid[:, 0]] if len(learning) == 1 else [grid[row, 0] for row in range(len(learning))]
+    places += [grid[row, column] for row in (0, 1) for column in (-2, -1)]
+    panels, first = [*learning, *measure_panels(history, floors, best_epoch)], None
+    for panel, place in zip(panels, places, strict=True):
+        axes = figure.add_subplot(place, sharex=first)
+        first = first or axes
+        panel.draw(axes)
+        if place.is_last_row():
+            axes.set_xlabel("Epoch")
+        else:
+            axes.tick_params(labelbottom=False)
+    scopes = [scope for scope in COLOURS if any(scope in panel.lines for panel in panels)]
     keys = [Line2D([], [], color=COLOURS[scope], label=scope) for scope in scopes]
-    keys.append(Line2D([], [], color="0.4", marker="o", linestyle="", label="$G$ itself"))
+    keys.append(Line2D([], [], color=GREY, marker="o", linestyle="", label="G itself"))
     if any(np.isfinite(floors.get(scope, np.nan)) for scope in scopes):
-        keys.append(Line2D([], [], color="0.4", linestyle=":", label="noise floor of $J_M$"))
+        keys.append(Line2D([], [], color=GREY, linestyle=":", label="noise floor of Jₘ"))
     if best_epoch is not None:
-        keys.append(Line2D([], [], color="0.4", linewidth=0.8, linestyle="--", label="epoch kept"))
+        keys.append(Line2D([], [], color=GREY, linewidth=0.8, linestyle="--", label="epoch kept"))
     figure.legend(handles=keys, loc="lower center", ncols=len(keys), frameon=False)
     figure.suptitle(title, parse_math=False)
     return figure
-
-
-def _draw_panel(
-    axes: Axes, measure: str, history: History, scopes: list[str], floors: Mapping[str, float]
-) -> None:
-    axes.set_title(TITLES[measure], fontsize=11)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    logged = [scope for scope in scopes if f"{scope}/{measure}" in history]
-    defined = False
-    for scope in logged:
-        steps, values = map(np.asarray, history[f"{scope}/{measure}"])
-        colour, trained = COLOURS[scope], steps > 0
-        finite = np.isfinite(values[trained])
-        alone = finite & ~np.r_[False, finite[:-1]] & ~np.r_[finite[1:], False]
-        axes.plot(steps[trained], values[trained], color=colour, linewidth=1.3)
-        axes.plot(steps[trained][alone], values[trained][alone], ".", color=colour)
-        axes.plot(steps[~trained], values[~trained], "o", color=colour)
-        if np.isfinite(floors.get(scope, np.nan)):
-            axes.axhline(floors[scope], color=colour, linestyle=":")
-        defined |= bool(np.isfinite(values).any())
-    if not defined:
-        word = "undefined" if logged else "not measured"
-        axes.text(0.5, 0.5, word, ha="center", color="0.4", transform=axes.transAxes)

@@ -19,7 +19,13 @@ from gnnsna.support.spreadsheet import as_text
 
 
 class Analysis:
-    """Measures every epoch when made. Each `write_` method returns the paths that it wrote."""
+    """Measures every epoch when made. Each `write_` method returns the paths that it wrote.
+
+    Args:
+        saved: The embeddings, with their dataset.
+        settings: How to measure them.
+        keep_graphs: Whether to keep each epoch's edge weights, which `write_flow` needs.
+    """
 
     def __init__(
         self, saved: SavedEmbeddings, settings: MeasureSettings, keep_graphs: bool
@@ -42,20 +48,22 @@ class Analysis:
         self.temporal: dict[int, np.ndarray] = {}
 
     def write_measures(self, folder: Path) -> list[Path]:
+        """A row for each epoch, and for several epochs their figure."""
         history = self.tracker.history
         names = list(dict.fromkeys(name for row in history.values() for name in row))
         columns = {name: [row.get(name, "") for row in history.values()] for name in names}
-        paths = [_write_table(folder / "measures.csv", {"epoch": history, **columns})]
+        paths = [write_table(folder / "measures.csv", {"epoch": history, **columns})]
         if len(self.saved.embeddings) > 1:
             paths.append(folder / "measures.png")
             self.tracker.plot(paths[-1], self.saved.dataset.name)
         return paths
 
     def write_flow(self, folder: Path, coupling: float | None) -> list[Path]:
+        """Each node's community at each epoch, and the figure of their flow."""
         flow = self.tracker.flow(coupling)
         self.temporal = dict(zip(flow.epochs, flow.communities, strict=True))
         columns = {f"epoch_{epoch}": values.tolist() for epoch, values in self.temporal.items()}
-        table = _write_table(folder / "communities.csv", {"id": self.ids.tolist(), **columns})
+        table = write_table(folder / "communities.csv", {"id": self.ids.tolist(), **columns})
         flow.plot(folder / "flow.png", f"Flow between communities: {self.saved.dataset.name}")
         return [table, folder / "flow.png"]
 
@@ -75,7 +83,7 @@ class Analysis:
         if self.temporal:
             attributes["temporal_community"] = self.temporal[epoch]
         columns = {name: values.tolist() for name, values in {"id": self.ids, **attributes}.items()}
-        paths = [_write_table(folder / f"epoch_{epoch}.csv", columns)]
+        paths = [write_table(folder / f"epoch_{epoch}.csv", columns)]
         if graphml:
             paths.append(folder / f"epoch_{epoch}.graphml")
             write_graphml(paths[-1], columns["id"], graph.arcs, snapshot.weights, attributes)
@@ -95,7 +103,8 @@ class Analysis:
         return "\n".join([*lines, *self.tracker.notes])
 
 
-def _write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> Path:
+def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> Path:
+    """Write `columns` under their names as a CSV file that is safe in a spreadsheet."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text, columns))

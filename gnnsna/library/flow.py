@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gnnsna.errors import require
+from gnnsna.figures.palette import DISTINCT, UNKNOWN
 from gnnsna.graph import Graph
 from gnnsna.library.graphml import write_graphml
 
@@ -19,20 +20,29 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MOST_COLUMNS = 12
-MOST_COLOURS = 18
 BAR = 0.14  # of the distance between columns
 GAP = 0.012  # of the nodes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Flow:
+    """The communities of G^e at T epochs, numbered alike in all of them.
+
+    Args:
+        graph: G, with each edge once.
+        weights: G^e's [E], for each epoch.
+        communities: [T, N]; 0 is the largest.
+        ids: The user's names for the nodes [N].
+    """
+
     graph: Graph
-    weights: dict[int, np.ndarray]  # [E] for each epoch
-    communities: np.ndarray  # [T, N]; 0 is the largest
+    weights: dict[int, np.ndarray]
+    communities: np.ndarray
     ids: Sequence[Any] | None = None
 
     @property
     def epochs(self) -> list[int]:
+        """The epoch [T] of each row of `communities`."""
         return list(self.weights)
 
     def to_frame(self) -> DataFrame:
@@ -50,17 +60,16 @@ class Flow:
 
     def plot(self, path: str | Path | None = None, title: str = "") -> Figure:
         """A column for each of some evenly spaced epochs; a ribbon's width is its nodes."""
-        from matplotlib import colormaps
+        from matplotlib.colors import to_rgba
         from matplotlib.figure import Figure
         from matplotlib.patches import Patch
 
         shown = np.unique(np.linspace(0, len(self.epochs) - 1, MOST_COLUMNS).round().astype(int))
         ids, sizes = np.unique(self.communities[shown], return_counts=True)
-        named = np.sort(ids[np.argsort(-sizes, kind="stable")[:MOST_COLOURS]])
+        named = np.sort(ids[np.argsort(-sizes, kind="stable")[: len(DISTINCT)]])
         places = np.full(ids.max() + 1, len(named))
         places[named] = np.arange(len(named))
-        palette = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
-        colours = [c for c in palette if len(set(c[:3])) > 1][: len(named)] + [(0.8, 0.8, 0.8, 1)]
+        colours = [to_rgba(colour) for colour in (*DISTINCT[: len(named)], UNKNOWN)]
         figure = Figure(figsize=(10, 6), dpi=130, layout="constrained")
         axes = figure.subplots()
         _draw_flow(axes, places[self.communities[shown]], colours)
