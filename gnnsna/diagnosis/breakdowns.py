@@ -12,6 +12,7 @@ from gnnsna.measures.scope import Scope
 from gnnsna.scores.base import Predicts
 from gnnsna.tasks.base import Task
 from gnnsna.tasks.decoders import ids_of
+from gnnsna.tasks.graph import GraphPrediction
 from gnnsna.tasks.node_level import NodeLevelTask
 
 MOST_GROUPS = 20
@@ -41,7 +42,7 @@ class Breakdown:
     """The targets in groups.
 
     Args:
-        key: What divides them: "class", "value", "degree", "agreement", "overlap" or "community".
+        key: What divides them, such as "class" or "degree". It names a column of errors.csv.
         title: The same in words.
         caption: How the groups are made.
         groups: None is empty. With several labels, a target can be in several.
@@ -62,10 +63,13 @@ class Breakdown:
 
 
 def breakdowns_of(targets: Targets, task: Task, scope: Scope) -> list[Breakdown]:
-    """Every breakdown that suits these targets, on the graph G of `scope`."""
+    """Every breakdown that suits these targets, that by their truth first. `scope` has G."""
     graph, errors = scope.structure.graph, targets.errors
-    degrees = degrees_of(graph)
     found = [by_truth(targets)]
+    if isinstance(task, GraphPrediction):
+        groups = in_doubling_ranges(task.sizes[targets.nodes[0]])
+        return [*found, Breakdown("size", "Size", "A graph's number of nodes.", groups, errors)]
+    degrees = degrees_of(graph)
     caption = "The number of neighbours in G."
     if len(targets.nodes) == 2:
         caption = "The number of neighbours in G of the pair's less connected node."

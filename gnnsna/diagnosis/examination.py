@@ -23,6 +23,7 @@ from gnnsna.measures.scope import Scope
 from gnnsna.settings import MeasureSettings
 from gnnsna.tasks.base import Task, TaskData
 from gnnsna.tasks.build import build_task
+from gnnsna.tasks.graph import GraphPrediction
 from gnnsna.training.history import History
 
 
@@ -35,7 +36,7 @@ class Examination:
         dataset: The data that it was trained on.
         scope: G, which for links lacks the held-out edges.
         layers: The measures of each hidden layer, or of the embeddings alone.
-        task, outputs: The task, and the kept outputs [1, N, O]. None if the task was not built.
+        task, outputs: The task, and the kept outputs [1, rows, O], if it could be built.
         targets, breakdowns: The answers on validation, and their errors by group.
         notes: What had to be left out, and how to get it.
     """
@@ -115,6 +116,7 @@ def _task_and_outputs(
     data = TaskData(dataset, settings["split"], CPU, lambda *_: dataset.features)
     task = build_task(settings["task"], data, settings["loss"]["unsupervised"])
     outputs = torch.tensor(read_array(folder / "outputs.npy"))[None]
-    if outputs.shape[1:] != (dataset.num_nodes, task.num_outputs):
+    rows = len(task.sizes) if isinstance(task, GraphPrediction) else dataset.num_nodes
+    if outputs.shape[1:] != (rows, task.num_outputs):
         raise not_whole(folder, "outputs.npy has another shape")
     return task, outputs

@@ -108,6 +108,8 @@ def _for_weak_group(key: str, run: Examination) -> list[str]:
         return ["task.class_weights=balanced"] if is_uneven else []
     if key == "value" and isinstance(task, NodeRegression) and task.offset is None:
         return ["task.transform=log"] if known_labels(task)[1].min() > 0 else []
+    if key == "size":
+        return ["task.readout=sum,mean"]
     if key in ("degree", "overlap") and not run.record.facts.get("structure"):
         return ["dataset.structure=true"]
     return ["model=mlp,ressage,fsgnn"] if key == "agreement" else []

@@ -10,9 +10,11 @@ from gnnsna.diagnosis.targets import answers_from, names_of, span_of
 from gnnsna.figures.graphs import GraphPictures
 from gnnsna.figures.palette import DISTINCT, OTHER, RISING, UNKNOWN, Colouring, by_community
 from gnnsna.scores.base import Predicts
+from gnnsna.tasks.graph import GraphPrediction
 from gnnsna.tasks.link import LinkPrediction
 from gnnsna.tasks.node_level import NodeLevelTask
 
+MOST_GRAPHS = 16
 HIGHEST_LOW_COSINE = 0.8  # so that a collapsed model's rounding errors are not drawn
 
 
@@ -31,38 +33,49 @@ class Pictures:
     Args:
         pairs: By class, if there are any, and by community.
         draws_nodes: Whether they show each node, or only the communities.
+        are_graphs: Whether each disc is one of many graphs, and not a community.
         low_cosine: At or below it, an edge of G^e is drawn as fully weakened.
     """
 
     pairs: list[Pair]
     draws_nodes: bool
+    are_graphs: bool
     low_cosine: float
 
 
 def pictures_of(run: Examination) -> Pictures:
-    """Draw G and the G^e of the kept embeddings."""
-    structure, last = run.scope.structure, run.layers.last
-    drawing = GraphPictures(structure.graph, structure.itself.communities)
+    """Draw G and the G^e of the kept embeddings. Of many graphs, only the first few are drawn."""
+    task, structure, last = run.task, run.scope.structure, run.layers.last
+    discs, is_shown = structure.itself.communities, np.ones(run.scope.num_nodes, bool)
+    if isinstance(task, GraphPrediction):
+        discs = np.repeat(np.arange(len(task.sizes)), task.sizes)
+        is_shown = np.isin(discs, task.judge.parts["val"][:MOST_GRAPHS])
+    drawing = GraphPictures(structure.graph.induced(np.flatnonzero(is_shown)), discs[is_shown])
     # After a ReLU most cosines are high, so edges are judged against any two nodes.
     low_cosine = min(HIGHEST_LOW_COSINE, 1 - run.layers.rows[-1]["pair_distance"])
-    kept = np.nan_to_num((last.cosines - low_cosine) / (1 - low_cosine)).clip(0, 1)
+    cosines = last.cosines[is_shown[structure.edges].all(0)]
+    kept = np.nan_to_num((cosines - low_cosine) / (1 - low_cosine)).clip(0, 1)
 
-    def pair(colouring: Colouring, of_graph: str, of_embedding_graph: str) -> Pair:
-        left = (f"G, by {of_graph}", drawing.image(colouring.of_graph))
-        right = (f"Gᵉ, by {of_embedding_graph}", drawing.image(colouring.of_embedding_graph, kept))
-        return Pair([left, right], colouring.legend)
+    def pair(colouring: Colouring, rows: np.ndarray, left: str, right: str) -> Pair:
+        """`rows` picks each drawn node's colour."""
+        of_graph = (f"G, by {left}", drawing.image(colouring.of_graph[rows]))
+        weighted = (f"Gᵉ, by {right}", drawing.image(colouring.of_embedding_graph[rows], kept))
+        return Pair([of_graph, weighted], colouring.legend)
 
     pairs = []
-    if isinstance(run.task, NodeLevelTask) and run.outputs is not None:
-        what, colouring = _by_answer(run.task, run.task.predict_all(run.outputs))
-        pairs.append(pair(colouring, f"true {what}", f"predicted {what}"))
-    elif isinstance(run.task, LinkPrediction) and run.dataset.class_names:
+    judge, rows = (
+        (task.judge, discs[is_shown]) if isinstance(task, GraphPrediction) else (task, is_shown)
+    )
+    if isinstance(judge, NodeLevelTask) and run.outputs is not None:
+        what, colouring = _by_answer(judge, judge.predict_all(run.outputs))
+        pairs.append(pair(colouring, rows, f"true {what}", f"predicted {what}"))
+    elif isinstance(task, LinkPrediction) and run.dataset.class_names:
         colours, legend = _class_colours(run.dataset.class_names)
         shades = np.append(colours, UNKNOWN)[run.dataset.labels]  # the run used none of them
-        pairs.append(pair(Colouring(shades, shades, legend), "class", "class"))
+        pairs.append(pair(Colouring(shades, shades, legend), rows, "class", "class"))
     colouring = by_community(structure.itself.communities, last.communities)
-    pairs.append(pair(colouring, "its communities", "its own communities"))
-    return Pictures(pairs, drawing.draws_nodes, low_cosine)
+    pairs.append(pair(colouring, is_shown, "its communities", "its own communities"))
+    return Pictures(pairs, drawing.draws_nodes, isinstance(task, GraphPrediction), low_cosine)
 
 
 def _by_answer(task: NodeLevelTask, predictions: np.ndarray) -> tuple[str, Colouring]:

@@ -1,6 +1,6 @@
 """A run's answers on validation, beside the truth. No test label is read here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from gnnsna.datasets.dataset import Dataset
 from gnnsna.scores.base import Predicts
 from gnnsna.tasks.base import Task
 from gnnsna.tasks.decoders import LABEL_SEPARATOR, ids_of
+from gnnsna.tasks.graph import GraphPrediction
 from gnnsna.tasks.link import LinkPrediction
 from gnnsna.tasks.node_level import NodeLevelTask
 
@@ -20,10 +21,10 @@ class Targets:
     """The n validation targets of a run.
 
     Args:
-        noun: What one is: "node" or "pair".
+        noun: What one is: "node", "pair" or "graph".
         predicts: The kind of the answers.
         ids: The user's names for them [n].
-        nodes: Their rows in G: [1, n] for nodes, and [2, n] for pairs.
+        nodes: Their rows in G: [1, n] for nodes, and [2, n] for pairs. For graphs, their numbers.
         truth, answers: Class numbers [n] for classes and links, and otherwise values [n, T].
         names: Of the classes, or of the T labels or numbers.
         is_constant: Whether the model says the same of all of them.
@@ -82,7 +83,10 @@ def names_of(dataset: Dataset, kind: Predicts) -> tuple[str, ...]:
 
 
 def targets_of(task: Task, outputs: torch.Tensor) -> Targets | None:
-    """From one run's outputs [1, N, O]. None if the task's targets are of an unknown kind."""
+    """From one run's outputs [1, rows, O]. None if the task's targets are of an unknown kind."""
+    if isinstance(task, GraphPrediction):
+        of_graphs = targets_of(task.judge, outputs)
+        return of_graphs and replace(of_graphs, noun="graph")
     dataset, kind = task.data.dataset, task.predicts
     predictions, truth, ids = task.predict(outputs, "val"), task.truth("val"), ids_of(dataset)
     answers, is_constant = answers_from(predictions, kind), task.is_constant(predictions)

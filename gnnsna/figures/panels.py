@@ -82,7 +82,7 @@ class Panel:
         return bool(np.isfinite(values).any())
 
     def image(self, steps_are: str) -> str:
-        """It alone, as an address for a page's <img>. `steps_are` names the axis: "Epoch" or "Layer"."""
+        """It alone, as an address for a page's <img>. `steps_are` names the lower axis."""
         from matplotlib.figure import Figure
 
         figure = Figure(figsize=(3.7, 2.7), dpi=170, layout="constrained")

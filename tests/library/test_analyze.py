@@ -44,6 +44,7 @@ def test_outputs_carry_the_users_ids():
 @pytest.mark.parametrize("task", ["node", "link"])
 def test_a_runs_folder_gives_its_own_history(task, tmp_path, capsys):
     train = ["dataset=karate", "model=gcn", f"task={task}", "train.epochs=3", "keep=epochs"]
+    train.append("recipe=paper")
     assert dispatch([*train, "measures.detector=leiden", "mlflow=false", "workers=1"]) == 0
     (folder,) = (tmp_path / "outputs" / "runs").iterdir()
     assert dispatch(["analyze", str(folder), "--out", "o"]) == 0
