@@ -38,7 +38,7 @@ class Examination:
         layers: The measures of each hidden layer, or of the embeddings alone.
         task, outputs: The task, and the kept outputs [1, rows, O], if it could be built.
         targets, breakdowns: The answers on validation, and their errors by group.
-        notes: What had to be left out, and how to get it.
+        notes: What had to be left out, and what a reader might misread.
     """
 
     record: RunRecord
@@ -87,6 +87,11 @@ def examine(
         targets = targets_of(task, outputs)
     except InputError as error:
         notes.append(f"The errors are not analysed. {error}")
+    if isinstance(task, GraphPrediction):
+        notes.append(
+            "The layers are measured on all graphs side by side, as one graph. The curves are "
+            "means over the graphs, so the two differ."
+        )
     if dataset.clean_graph:
         notes.append(
             "G is the noisy graph of training. The layers and the errors come from the model on "

@@ -47,9 +47,11 @@ def pictures_of(run: Examination) -> Pictures:
     """Draw G and the G^e of the kept embeddings. Of many graphs, only the first few are drawn."""
     task, structure, last = run.task, run.scope.structure, run.layers.last
     discs, is_shown = structure.itself.communities, np.ones(run.scope.num_nodes, bool)
+    judge, rows = task, is_shown  # the task that has the answers, and each drawn node's answer
     if isinstance(task, GraphPrediction):
         discs = np.repeat(np.arange(len(task.sizes)), task.sizes)
         is_shown = np.isin(discs, task.judge.parts["val"][:MOST_GRAPHS])
+        judge, rows = task.judge, discs[is_shown]
     drawing = GraphPictures(structure.graph.induced(np.flatnonzero(is_shown)), discs[is_shown])
     # After a ReLU most cosines are high, so edges are judged against any two nodes.
     low_cosine = min(HIGHEST_LOW_COSINE, 1 - run.layers.rows[-1]["pair_distance"])
@@ -63,9 +65,6 @@ def pictures_of(run: Examination) -> Pictures:
         return Pair([of_graph, weighted], colouring.legend)
 
     pairs = []
-    judge, rows = (
-        (task.judge, discs[is_shown]) if isinstance(task, GraphPrediction) else (task, is_shown)
-    )
     if isinstance(judge, NodeLevelTask) and run.outputs is not None:
         what, colouring = _by_answer(judge, judge.predict_all(run.outputs))
         pairs.append(pair(colouring, rows, f"true {what}", f"predicted {what}"))

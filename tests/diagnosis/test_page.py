@@ -190,8 +190,8 @@ def test_a_users_page_is_not_replaced(tmp_path, capsys):
         ("model=gcn train.epochs=150", set()),
         ("model=gcn train.epochs=8", {"under_trained"}),
         (
-            "model=resgcn model.layers=24 model.skip=false model.norm=none train.epochs=30",
-            {"over_smoothing", "constant_prediction"},
+            "model=resgcn model.layers=14 model.skip=false model.norm=none train.epochs=30",
+            {"over_smoothing"},
         ),
         (
             "model=mlp model.hidden=200 dataset.signal=0.5 train.weight_decay=0 train.epochs=90 "

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -89,3 +91,11 @@ def test_bad_input_is_one_line_and_writes_nothing(arguments, words, tmp_path, ca
     assert dispatch(["analyze", *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line and not (tmp_path / "outputs").exists()
+
+
+def test_the_guides_example_runs():
+    guide = (Path(__file__).parents[2] / "docs" / "analyze.md").read_text("utf-8")
+    (command,) = re.findall(r"^gnnsna (analyze z\.npy .*)", guide, re.M)
+    np.save("z.npy", np.random.default_rng(0).random((34, 4)))
+    assert dispatch(command.split()) == 0
+    assert nx.read_graphml("outputs/analysis/z/epoch_1.graphml").number_of_edges() == 78

@@ -22,5 +22,4 @@ def test_the_guides_examples_run(tmp_path, monkeypatch):
     assert names["tracker"].to_frame().index.tolist() == list(range(21))
     assert names["objective"].lambdas["task"] < 0.9
     assert (tmp_path / "curves.png").exists() and (tmp_path / "flow.png").exists()
-    for path in ("epoch_20.graphml", "outputs/analysis/z/epoch_1.graphml"):
-        assert nx.read_graphml(path).number_of_edges() == 78
+    assert nx.read_graphml("epoch_20.graphml").number_of_edges() == 78
