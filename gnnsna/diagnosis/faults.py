@@ -139,7 +139,7 @@ def constant_prediction(run: Examination) -> Finding | None:
             settings.insert(0, "task.class_weights=balanced")
     if not is_constant:
         return None
-    if cause := collapse(run):
+    if cause := collapse(run) or under_trained(run):
         settings = cause.settings
     headline = "The model gives one answer, whatever it is asked."
     return Finding("constant_prediction", headline, detail, evidence, settings, True)

@@ -50,7 +50,8 @@ class GraphPictures:
         faint = float(np.clip(18 / np.sqrt(self.graph.num_arcs + 1), 0.08, 0.6))
         _draw_lines(axes, self.positions[self.graph.arcs.T], kept, faint, 0.3 + faint)
         size = min(120, 26_000 / self.graph.num_nodes)
-        axes.scatter(*self.positions.T, size, list(colours), edgecolors="white", linewidths=0.25)
+        x, y = self.positions.T
+        axes.scatter(x, y, s=size, c=list(colours), edgecolors="white", linewidths=0.25)
 
     def _draw_discs(self, axes: Axes, colours: np.ndarray, kept: np.ndarray) -> None:
         from matplotlib.patches import Wedge
@@ -72,9 +73,9 @@ class GraphPictures:
     def _name_discs(self, axes: Axes) -> None:
         box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
         names = [*map(str, self.discs.communities), "smaller\nones"]
-        for name, centre, radius in zip(names, self.discs.centres, self.discs.radii, strict=False):
+        for name, (x, y), radius in zip(names, self.discs.centres, self.discs.radii, strict=False):
             if radius >= SMALLEST_NAMED:
-                axes.text(*centre, name, ha="center", va="center", fontsize=9, bbox=box)
+                axes.text(x, y, name, ha="center", va="center", fontsize=9, bbox=box)
 
 
 def _draw_lines(
