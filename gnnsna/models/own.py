@@ -64,6 +64,7 @@ class OwnModel(Model):
             self.module = target(**(sizes | arguments))
         _check_module(self.module, embedding)
         self.embedding = str(embedding)
+        self.borrowers = _borrowers(self.module, self.embedding)
         self.num_features, self.num_outputs = init.num_features, init.num_outputs
         # A matrix's shorter side is usually a hidden width, and each leaves about four activations.
         widths = sum(min(each.shape) for each in self.module.parameters() if each.ndim == 2)
@@ -159,22 +160,35 @@ class OwnModel(Model):
         self, graph: PreparedData, seed: int, watched: Sequence[nn.Module]
     ) -> tuple[Any, list[tuple[nn.Module, Tensor]]]:
         """What the module returns, and the watched layers' outputs that have a row a node."""
-        calls = []
+        calls: list[tuple[nn.Module, Tensor]] = []
+        borrowed: list[tuple[nn.Module, Tensor]] = []  # the embedding layer's, inside a borrower
+        inside: list[nn.Module] = []
+        embedding = self.module.get_submodule(self.embedding)
+
+        def leave(*_: Any) -> None:
+            inside.pop()
 
         def capture(layer: nn.Module, _inputs: Any, output: Any) -> None:
             if isinstance(output, Tensor) and output.shape[:1] == graph.x.shape[:1]:
                 # A copy, so that a later in-place dropout cannot reach it.
                 rows = output.index_select(0, graph.nodes)
-                calls.append((layer, rows.reshape(1, len(graph.nodes), -1)))
+                found = borrowed if inside and layer is embedding else calls
+                found.append((layer, rows.reshape(1, len(graph.nodes), -1)))
 
         with ExitStack() as hooks, seeded(seed, graph.x.device):
+            for layer in self.borrowers:
+                enter = layer.register_forward_pre_hook(lambda each, _: inside.append(each))
+                hooks.enter_context(enter)
+                hooks.enter_context(layer.register_forward_hook(leave))
             for layer in watched:
                 hooks.enter_context(layer.register_forward_hook(capture))
             # Copies, or a model that works in place would change the dataset for later runs.
             # The features, which can be gigabytes, are copied only if the model writes to them.
             keywords = {name: value.clone() for name, value in graph.keywords.items()}
             x = torch._lazy_clone(graph.x)
-            return self.module(x, graph.edge_index.clone(), **keywords), calls
+            returned = self.module(x, graph.edge_index.clone(), **keywords)
+        has_own_call = any(layer is embedding for layer, _ in calls)
+        return returned, calls if has_own_call else calls + borrowed
 
 
 def _check_module(module: Any, embedding: str | None) -> None:
@@ -197,6 +211,16 @@ def _check_module(module: Any, embedding: str | None) -> None:
         f"model.embedding={embedding} is not a layer of the model; name the one whose output "
         f"is the embedding: {', '.join(layers[:30])}.",
     )
+
+
+def _borrowers(module: nn.Module, name: str) -> list[nn.Module]:
+    """The message-passing layers that use the layer `name` too, as GIN's use its `act`.
+
+    Their calls are no embedding: the last of GIN's is as wide as the outputs.
+    """
+    layer, path = module.get_submodule(name), name.split(".")
+    owners = [module.get_submodule(".".join(path[:end])) for end in range(len(path) + 1)]
+    return [each for each in pyg_layers(module) if each not in owners and layer in each.modules()]
 
 
 def _needs_batch(forward: inspect.Signature) -> bool:
