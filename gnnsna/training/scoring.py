@@ -35,10 +35,17 @@ class Scoring:
         )
         if self.selected:
             require(
-                not isnan(self.selected(*self._constant_on("val"))),
+                self._is_defined(self.selected),
                 f"{self.selected.name} is undefined on the validation part of this split; choose "
                 "another train.score or train.select.",
             )
+
+    def _is_defined(self, score: Score) -> bool:
+        """Whether any prediction gets a value on validation. No constant has a correlation."""
+        constant, truth = self._constant_on("val")
+        noise = np.random.default_rng(0).standard_normal(constant.shape)
+        with np.errstate(all="ignore"):
+            return not all(isnan(score(each, truth)) for each in (constant, noise))
 
     def _named_by(self, select: str) -> Score | None:
         if select == "val_score":
@@ -64,10 +71,11 @@ class Scoring:
     def of_part(self, part: str, predictions: np.ndarray) -> dict[str, float]:
         """Every score of one run's predictions for a part, as "val/NAME" or "test/NAME"."""
         truth = self.task.truth(part)
-        return {
-            f"{part}/{name}": float(score(predictions, truth))
-            for name, score in self.scores.items()
-        }
+        with np.errstate(all="ignore"):  # an undefined score is NaN
+            return {
+                f"{part}/{name}": float(score(predictions, truth))
+                for name, score in self.scores.items()
+            }
 
     @cached_property
     def of_constant(self) -> dict[str, float]:
