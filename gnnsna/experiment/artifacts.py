@@ -34,7 +34,8 @@ def write_artifacts(
         from gnnsna.figures.curves import draw_curves  # matplotlib is slow to import
 
         floors = {name: setup.scopes[name].jaccard_floor() for name in setup.measures.scopes}
-        draw_curves(result.history, folder / "curves.png", floors, result.best_epoch, title)
+        score = {setup.scoring.chosen.name: setup.scoring.chosen.scale}
+        draw_curves(result.history, folder / "curves.png", floors, result.best_epoch, title, score)
 
 
 def _write_nodes(path: Path, setup: Setup, result: RunResult) -> None:

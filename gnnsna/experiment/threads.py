@@ -14,13 +14,14 @@ from threadpoolctl import threadpool_limits
 from gnnsna.models.own import OwnModel
 from gnnsna.training.setup import Setup
 
-FEW_FLOATS = 3_000_000  # of one run's activations; a second thread gains little on fewer
+FEW_FLOATS = 3_000_000  # of one run's activations in a step; a second thread gains little on fewer
 
 
 def threads_for(setup: Setup, cores: int) -> int:
     """1, or on a large graph all of the worker's `cores`."""
     model, graph = setup.model, setup.task.graph
-    floats = graph.num_nodes * model.floats_per_node + graph.num_arcs * model.floats_per_arc
+    whole = graph.num_nodes * model.floats_per_node + graph.num_arcs * model.floats_per_arc
+    floats = setup.batching.step_floats or whole
     reproduces_a_paper = setup.settings.follows_papers and not isinstance(model, OwnModel)
     return 1 if reproduces_a_paper or floats < FEW_FLOATS else cores
 

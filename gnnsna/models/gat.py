@@ -91,7 +91,7 @@ class GAT(Model):
 
     signed_embeddings = True
     layer: type[nn.Module] = GATLayer
-    messages_per_arc = 2  # that attention's torch form holds at once
+    messages_per_arc = 4  # that attention's torch form holds at once
 
     def __init__(self, init: Init, hidden: int = 32, heads: int = 8, dropout: float = 0.6) -> None:
         super().__init__()
@@ -155,4 +155,4 @@ class GATv2(GAT):
     """The same, with attention that is scored after the non-linearity (Brody et al., 2022)."""
 
     layer = GATv2Layer
-    messages_per_arc = 4
+    messages_per_arc = 8
