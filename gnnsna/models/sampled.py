@@ -66,9 +66,11 @@ class Sampled(Wrapper):
         self.fanouts = [fanout] * hops if isinstance(fanout, int) else list(fanout)
 
     def state_dict(self) -> dict[str, Any]:  # type: ignore[override]
+        """That of `model`, so that the weights load with or without sampling."""
         return self.model.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any], **options: Any) -> Any:  # type: ignore[override]
+        """Load the `state` of `model`."""
         return self.model.load_state_dict(state, **options)
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> Neighbourhoods:

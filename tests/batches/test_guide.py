@@ -10,6 +10,7 @@ import pytest
 from batches.molecules import graphs, write_csv, write_tu
 
 import gnnsna
+from gnnsna.cli.compose import expand
 from gnnsna.cli.main import dispatch
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "batches.md").read_text()
@@ -72,3 +73,12 @@ def test_tuning():
     command = "tune task=graph dataset=tu dataset.folder=data/MUTAG model=resgcn --trials 2"
     assert not dispatch([*command.split(), *BRIEFLY, "measures.scopes=[]"])
     assert any("train.lr" in path.read_text() for path in Path().rglob("*.yaml"))
+
+
+@pytest.mark.parametrize(("name", "layers"), [("NCI1", 5), ("PROTEINS_full", 2)])
+def test_the_recipe_for_erricas_folds(name, layers):
+    command = re.search(r"gnnsna (.*recipe=errica.*)", GUIDE)[1].replace("NCI1", name)
+    specs = expand(shlex.split(command))
+    assert [(spec.split, spec.model["layers"]) for spec in specs] == [
+        (k, layers) for k in range(10)
+    ]
