@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gnnsna.errors import InputError, require
+from gnnsna.experiment import ledger
 from gnnsna.experiment.store import (
     HISTORY,
     RECORD,
@@ -18,12 +19,16 @@ from gnnsna.experiment.store import (
 
 
 def import_runs(source: Path, store: Store, say: Callable[[str], None]) -> int:
-    """Copy in the runs under `source` that `store` lacks.
+    """Copy in the runs under `source` that `store` lacks, and their stores' ledgers.
 
     Each folder or file that is left out is named to `say`. Returns how many those are.
     """
     folders = sorted(_run_folders(source, store))
-    require(folders, f"{source} holds no run folder; give one, or a folder above some.")
+    # Without the failures and the requests, a report would judge survivors and abandoned runs.
+    ledgers = [folder for folder in _ledgers(source) if folder.is_dir() and not folder.is_symlink()]
+    require(folders or ledgers, f"{source} holds no run folder; give one, or a folder above some.")
+    for folder in ledgers:
+        ledger.Ledger(store).copy_from(ledger.Ledger(Store(folder.parent)))
     problems = 0
     for folder in folders:
         try:
@@ -36,6 +41,13 @@ def import_runs(source: Path, store: Store, say: Callable[[str], None]) -> int:
         for text in left_out:
             say(text)
     return problems
+
+
+def _ledgers(source: Path) -> list[Path]:
+    """Those under `source`, and the one beside it if it is a store's runs/."""
+    beside = Store(source.resolve().parent)
+    own = [beside.root / ledger.FOLDER] if beside.runs == source.resolve() else []
+    return [*own, *source.rglob(ledger.FOLDER)]
 
 
 def _run_folders(source: Path, store: Store) -> Iterator[Path]:

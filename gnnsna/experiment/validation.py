@@ -58,10 +58,15 @@ def _expect(condition: object, what: str) -> None:
         raise ValueError(f"run.json has no valid {what}")
 
 
-def check_record(fields: Mapping[str, Any], kind: type) -> None:
-    """`fields` is a run.json in today's format, and `kind` the dataclass that it is to fill."""
+def check_fields(fields: Mapping[str, Any], kind: type) -> None:
+    """`fields` has the names and types of the dataclass `kind`."""
     wrong = _misfit(fields, kind)
     _expect(wrong is None, f"{wrong}")
+
+
+def check_attempt(fields: Mapping[str, Any], kind: type) -> None:
+    """What a run's record and a failure share. `kind` is the dataclass that `fields` is to fill."""
+    check_fields(fields, kind)
     _expect(re.fullmatch(r"[\w.-]+", fields["id"]), "id")  # it goes into queries
     for name in ("key", "data", "code"):
         _expect(0 < len(fields[name]) <= LONGEST_DIGEST, name)
@@ -76,10 +81,16 @@ def check_record(fields: Mapping[str, Any], kind: type) -> None:
     _expect(all(map(math.isfinite, loss["weights"])), "settings.loss.weights")
     for term in loss["terms"].values():
         _expect(_test_for(float)(term.get("weight")), "settings.loss.terms")
-    _expect(fields["lambdas"].keys() >= {"task", *loss["measures"]}, "lambdas")
+    _expect(0 <= fields["finished"] < LATEST_TIME, "finished")
+
+
+def check_record(fields: Mapping[str, Any], kind: type) -> None:
+    """`fields` is a run.json in today's format, and `kind` the dataclass that it is to fill."""
+    check_attempt(fields, kind)
+    measures = fields["settings"]["loss"]["measures"]
+    _expect(fields["lambdas"].keys() >= {"task", *measures}, "lambdas")
     _expect(0 <= fields["best_epoch"] <= fields["epochs"], "best_epoch")
-    for name in ("seconds", "finished"):
-        _expect(0 <= fields[name] < LATEST_TIME, name)
+    _expect(0 <= fields["seconds"] < LATEST_TIME, "seconds")
     _expect(fields["score"] in fields["scales"], "score")
     _expect(all(key.partition("/")[2] in fields["scales"] for key in fields["scores"]), "scores")
 

@@ -13,6 +13,7 @@ from tracking.tables import logged
 
 from gnnsna.cli.main import dispatch
 from gnnsna.errors import InputError
+from gnnsna.experiment.ledger import Ledger
 from gnnsna.experiment.results_csv import update_results_csv
 from gnnsna.experiment.store import Store, flatten, read_record
 
@@ -141,6 +142,22 @@ def test_no_link_is_followed_into_the_store(folder, tmp_path, capsys):
     assert capsys.readouterr().err.count("symbolic link") == 3
     assert logged(folder) == [(ids[0], "FINISHED")]
     assert b"private" not in files(folder).values()
+
+
+@pytest.mark.parametrize("inside", [".", "runs"])
+def test_failures_and_requests_come_in_with_the_runs(folder, tmp_path, inside):
+    source = Ledger(Store(tmp_path / "source"))
+    assert train(source.store.root, "mlflow=false", "train.lr=0.01,1e30") == 1
+    (failure,) = source.failures()
+    for place, foreign in enumerate([[1], {"time": "x"}, vars(failure) | {"settings": {}}]):
+        for kind in ("asked", "failed"):
+            (source.folder / f"{kind}-{place}.json").write_text(json.dumps(foreign))
+    assert sync(folder, "--from", source.store.root / inside) == 0
+    own = Ledger(Store(folder))
+    assert own.failures() == [failure] and own.asked() == source.asked() != {}
+    own.note_request(own.asked())
+    later = own.asked()
+    assert sync(folder, "--from", source.store.root / inside) == 0 and own.asked() == later
 
 
 def edit_record(run, change):
