@@ -26,7 +26,7 @@ from gnnsna.settings import PAPER_TERMS, lam_of
 # The file of conf/ that takes any `_target_`.
 OPEN_ENDED = {"dataset": "pyg", "model": "own", "task": "node"}
 COMMAND_KEYS = {spec_key: key for key, spec_key in SPEC_KEYS.items()}
-NO_COMMAND = "# These settings cannot be composed any more; repeat your own command with them."
+NO_COMMAND = "# gnnsna's own files cannot give these settings; repeat your own command for them."
 MOST_ROUNDS = 4  # an override can change which case of a recipe applies
 LONGEST_LIST = 6
 
@@ -91,6 +91,8 @@ def _overrides(settings: Settings, recipe: list[str]) -> list[str]:
         composed = flatten(spec.to_dict())
         searched = set(settings["tuned"]) & set(spec.tuned)
         differing = _differences(without(settings, searched), composed)
+        if under(composed, "task.").keys() - settings.keys():  # an own task would refuse them
+            break
         if not differing:
             return words
         typed |= dict(_override(key, settings, composed) for key in differing)

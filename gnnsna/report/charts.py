@@ -103,7 +103,13 @@ class Charts:
             line = entries.history_line(label, cell, histories[cell], metric, 0)
             return line and self._styled(line, method if methods[method] == 1 else label)
 
-        logged = Counter(key for runs in histories.values() for run in runs.values() for key in run)
+        logged = Counter(
+            key
+            for runs in histories.values()
+            for history in runs.values()
+            for key, (epochs, _) in history.items()
+            if epochs.any()  # a run shorter than measures.every has measures at epoch 0 alone
+        )
         panels = [
             Panel(title, "epoch", y_label, [line for c in shown if (line := line_of(c, metric))])
             for metric, title, y_label in islice(_metrics(logged, cells[0]), MOST_PANELS)

@@ -49,6 +49,7 @@ def prefetch(array: Any, index: Any) -> None:
 
 @njit(inline="always")
 def prefetch_span(array: Any, start: Any, end: Any) -> None:
+    """Ask for each cache line of `array[start:end]`, a flat array, before it is read."""
     for index in range(start, end, LINE_BYTES // array.itemsize):
         _hint(array, index)
     _hint(array, end - 1)

@@ -5,8 +5,9 @@ import shlex
 import pytest
 from report.synthetic import cells_in, make_record, stored
 
-from gnnsna.cli.command_line import command_for
+from gnnsna.cli.command_line import NO_COMMAND, command_for
 from gnnsna.cli.compose import expand, read_command
+from gnnsna.cli.hydra_keys import search_path_of
 from gnnsna.cli.report import main
 from gnnsna.experiment.store import Store
 from gnnsna.report.pairing import Pairing
@@ -68,6 +69,14 @@ def test_a_command_gives_back_the_same_runs(tmp_path, monkeypatch, words):
     (cell,) = cells_in(runs_of(words))
     command = command_for(Store("outputs"), Wanted("", cell.settings, frozenset(cell.runs)))
     assert expand(shlex.split(command)[1:]) == expand(words)
+
+
+def test_an_own_task_gets_no_command_that_would_fail(tmp_path):
+    (tmp_path / "task").mkdir()
+    (tmp_path / "task/counts.yaml").write_text("{name: counts, _target_: mine.Counts}")
+    (cell,) = cells_in(runs_of(["task=counts", search_path_of([tmp_path])]))
+    wanted = Wanted("", cell.settings, frozenset(cell.runs))
+    assert command_for(Store("outputs"), wanted) == NO_COMMAND
 
 
 def test_a_command_finds_the_files_of_a_project_that_has_moved(tmp_path, monkeypatch, capsys):

@@ -3,6 +3,7 @@ import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from browser import assert_fits, needs_chromium
 from report.synthetic import (
@@ -24,7 +25,7 @@ from gnnsna.cli.report import main
 from gnnsna.errors import InputError
 from gnnsna.experiment.ledger import Ledger
 from gnnsna.experiment.results_csv import update_results_csv
-from gnnsna.experiment.store import Store
+from gnnsna.experiment.store import Store, write_run
 from gnnsna.report import glossary
 from gnnsna.report.charts import MOST_CHARTS, MOST_LINES
 from gnnsna.report.document import Chart
@@ -271,6 +272,15 @@ def test_curves_overlay_the_swept_depth_and_draw_all_that_was_logged(tmp_path):
         assert [line.label for line in panels[title].lines] == [
             f"model.layers={layers}" for layers in (2, 8, 16)
         ]
+
+
+def test_a_measure_of_epoch_0_alone_gets_no_panel(tmp_path):
+    store = Store(tmp_path)
+    record = save(store, make_record(make_spec(), 0.5))
+    history = store.history(record.id) | {"graph/jaccard": (np.array([0]), np.array([1.0]))}
+    write_run(store.folder(record.id), record, history)
+    panels = charts_of(sweep_report("", cells_in([record]), store, repr))["curves_1"].panels
+    assert [panel.title for panel in panels][1:3] == ["Modularity Q", "Clustering c_M"]
 
 
 def test_a_series_keeps_its_colour(tmp_path):
