@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gnnsna.errors import require
 
+OTHER_FORMATS = (".parquet", ".xlsx", ".json", ".npy", ".npz", ".tsv", ".gz", ".bz2", ".zip")
 EXAMPLES = """examples:
   gnnsna predict outputs/runs/ID --to predictions.csv
   gnnsna predict outputs dataset.edges=new_edges.csv dataset.nodes=new_nodes.csv --to new.csv
@@ -60,6 +61,10 @@ def main(argv: list[str]) -> None:
     devices = [text for text in arguments.settings if text.startswith("device=")]
     overrides = [text for text in arguments.settings if text not in devices]
     require(not target.is_dir(), f"--to {target} is a folder; name a file, such as out.csv.")
+    require(
+        target.suffix.lower() not in OTHER_FORMATS,
+        f"--to {target}: predictions are written as plain CSV; end the name with .csv.",
+    )
     pairs = arguments.pairs
     require(pairs is None or pairs.is_file(), f"--pairs {pairs} is no file; check the path.")
 

@@ -103,6 +103,7 @@ def test_what_a_model_cannot_take_is_refused(own, capsys):
         ([folder, "dataset.egdes=a.csv"], "egdes"),
         ([folder, "--to", "nodes.csv"], "in the way"),
         ([folder, "--to", "outputs"], "is a folder"),
+        ([folder, "--to", "out.parquet"], "plain CSV"),
         ([folder, "--where", "model=gcn"], "one run"),
         (["nowhere"], "neither a run's folder"),
     ]:
