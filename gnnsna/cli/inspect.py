@@ -25,18 +25,13 @@ def main(argv: list[str]) -> None:
     )
     parser.add_argument("overrides", nargs="*", help="the dataset's settings, as for training")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
-    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="adds your own YAML files")
     arguments = parser.parse_intermixed_args(argv)
 
     from gnnsna.cli.compose import dataset_config
-    from gnnsna.cli.flags import read_flags
     from gnnsna.datasets.diagnosis import diagnose, labelled_part
     from gnnsna.datasets.load import load_dataset
 
-    overrides = arguments.overrides
-    if arguments.config_dir:
-        overrides += read_flags(["--config-dir", arguments.config_dir]).overrides
-    dataset = load_dataset(dataset_config(overrides))
+    dataset = load_dataset(dataset_config(arguments.overrides))
     found = diagnose(dataset)
     if arguments.json:
         words = {"notes": dataset.notes, "warnings": warnings_about(found)}

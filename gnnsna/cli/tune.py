@@ -3,6 +3,7 @@
 Overrides say what to tune, and on which seeds and splits:
     gnnsna tune dataset=texas loss=baseline 'splits=[0,1,2,3,4]' --trials 40
 Repeat the command, with more trials if you like, and it goes on from where it was.
+`--config-dir DIR` adds your own YAML files.
 """
 
 import argparse
@@ -17,7 +18,6 @@ import yaml
 from filelock import FileLock
 
 from gnnsna.cli.compose import read_command, single_config
-from gnnsna.cli.flags import read_flags
 from gnnsna.cli.overrides import keys_set_by, quoted
 from gnnsna.cli.recipes import GROUPS, choices, read_named
 from gnnsna.errors import InputError, require
@@ -53,7 +53,6 @@ def _parser() -> argparse.ArgumentParser:
         "--recipe", type=Path, metavar="FILE",
         help="the recipe to add to; default: OUTPUT_DIR/tuned.yaml",
     )  # fmt: skip
-    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="adds your own YAML files")
     return parser
 
 
@@ -190,8 +189,6 @@ def main(argv: list[str]) -> int:
     from gnnsna.experiment.search import search  # imports Optuna
 
     overrides, trials = arguments.overrides, arguments.trials
-    if arguments.config_dir:
-        overrides += read_flags(["--config-dir", arguments.config_dir]).overrides
     require(1 <= trials <= 100_000, f"--trials {trials}: use 1 to 100,000.")
     config = single_config(overrides)
     require(not isinstance(config["loss"]["lam"], list), "Give tune one loss.lam, or none.")
