@@ -46,6 +46,7 @@ class RunResult:
 def results_of(training: Training) -> Iterator[tuple[int, RunResult]]:
     """Each run of a finished training that did not diverge, with its place among the members."""
     state, setup, histories = training.selection.state, training.setup, histories_of(training)
+    training.latest = None  # on a large graph, scoring needs the room of its embeddings
     for (trajectory, epoch), parameters in training.selection.snapshots.items():
         keepers = (training.trajectory_of == trajectory) & (state["kept_epoch"] == epoch)
         kept = _score(setup, parameters)

@@ -26,10 +26,9 @@ class Undefined(Correlation):
 
 
 def train(folder, score):
-    (folder / "score").mkdir()
-    (folder / "score/own.yaml").write_text(f"_target_: {__name__}.{score}")
-    words = ["train.score=own", "model=gcn", "dataset.nodes=90", "train.epochs=10", "workers=1"]
-    return gnnsna.run(f"--config-dir={folder}", *words, "mlflow=false", f"output_dir={folder}/out")
+    (folder / "own.yaml").write_text(f"_target_: {__name__}.{score}")
+    words = [f"train.score={folder}/own.yaml", "model=gcn", "dataset.nodes=90", "train.epochs=10"]
+    return gnnsna.run(*words, "workers=1", "mlflow=false", f"output_dir={folder}/out")
 
 
 def test_it_can_choose_the_epoch(tmp_path):
