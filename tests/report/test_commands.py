@@ -9,7 +9,7 @@ from gnnsna.cli.command_line import NO_COMMAND, command_for
 from gnnsna.cli.compose import expand, read_command
 from gnnsna.cli.hydra_keys import search_path_of
 from gnnsna.cli.report import main
-from gnnsna.experiment.store import Store
+from gnnsna.experiment.store import Store, flatten
 from gnnsna.report.pairing import Pairing
 from gnnsna.report.wanted import Wanted
 
@@ -74,8 +74,8 @@ def test_a_command_gives_back_the_same_runs(tmp_path, monkeypatch, words):
 def test_an_own_task_gets_no_command_that_would_fail(tmp_path):
     (tmp_path / "task").mkdir()
     (tmp_path / "task/counts.yaml").write_text("{name: counts, _target_: mine.Counts}")
-    (cell,) = cells_in(runs_of(["task=counts", search_path_of([tmp_path])]))
-    wanted = Wanted("", cell.settings, frozenset(cell.runs))
+    (spec,) = expand(["task=counts", search_path_of([tmp_path])])
+    wanted = Wanted("", flatten(spec.to_dict()), frozenset([(0, 0)]))
     assert command_for(Store("outputs"), wanted) == NO_COMMAND
 
 
