@@ -57,7 +57,7 @@ def _loop_entries(starts: Any, sources: Any) -> np.ndarray:
 
 
 @numba.njit(inline="always")
-def _scrambled(x: np.uint64) -> np.uint64:
+def _scrambled(x: Any) -> Any:
     """SplitMix64's output function."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -76,7 +76,7 @@ def _draw(
         count, out, loop = others[row], starts[row], loops[row]
         state = _scrambled((np.uint64(seed) << half) + np.uint64(nodes[row]))
         for last in range(max(count - fanout, 0), count):
-            offset = last
+            offset: Any = last
             if count > fanout:
                 state += GOLDEN
                 drawn = np.int64((_scrambled(state) >> half) * np.uint64(last + 1) >> half)
