@@ -39,7 +39,7 @@ def run(*overrides: str, quiet: bool = False) -> DataFrame:
     """
     from gnnsna.cli.compose import read_command
     from gnnsna.cli.flags import read_flags
-    from gnnsna.cli.main import _with_search_path
+    from gnnsna.cli.main import with_search_path
     from gnnsna.cli.train import train_and_publish
     from gnnsna.experiment.identity import defined_in_main
     from gnnsna.experiment.runner import say
@@ -48,7 +48,7 @@ def run(*overrides: str, quiet: bool = False) -> DataFrame:
         all(isinstance(override, str) for override in overrides),
         'Give each override as a string of its own: gnnsna.run("dataset=texas", "seeds=[0,1]").',
     )
-    flags = read_flags(_with_search_path(list(overrides)))
+    flags = read_flags(with_search_path(list(overrides)))
     require(not flags.showing, "gnnsna.run trains; print the config with the command instead.")
     with _importing_from(Path.cwd()):
         command = read_command(flags.overrides)

@@ -30,8 +30,8 @@ def _at_one_moment(argv: list[str]) -> list[str]:
     return [re.sub(r"\$\{now:([^}$\\]*)\}", lambda m: now.strftime(m[1]), word) for word in argv]
 
 
-def _with_search_path(argv: list[str]) -> list[str]:
-    """Each --config-dir DIR as the override that Hydra has for it."""
+def with_search_path(argv: list[str]) -> list[str]:
+    """The arguments `argv`, with each --config-dir DIR as the override that Hydra has for it."""
     words, folders, rest = [], [], iter(argv)
     for word in rest:
         flag, _, value = word.partition("=")
@@ -55,7 +55,7 @@ def dispatch(argv: list[str]) -> int:
     command, arguments = (argv[0], argv[1:]) if argv and argv[0] in COMMANDS else ("train", argv)
     try:
         if command in COMPOSING:
-            arguments = _with_search_path(arguments)
+            arguments = with_search_path(arguments)
         return import_module(f"gnnsna.cli.{command}").main(_at_one_moment(arguments)) or 0
     except InputError as error:
         print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
