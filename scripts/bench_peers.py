@@ -34,7 +34,7 @@ class Work:
     conv: str
     layers: int
     hidden: int
-    epochs: int = 9
+    epochs: int = 7
     as_own_model: bool = False  # also timed through model=own, beside PyG on an edge list
 
     @property
@@ -47,7 +47,7 @@ ROWS = {
     "attention": Work("minesweeper", "gat", 8, 64, as_own_model=True),
     "dense": Work("tolokers", "sage", 4, 128),
     "wide": Work("squirrel_filtered", "gcn", 4, 256, as_own_model=True),
-    "large": Work(SYNTHETIC, "gcn", 3, 128, epochs=3),
+    "large": Work(SYNTHETIC, "gcn", 3, 128, epochs=5),
 }
 
 
@@ -136,7 +136,8 @@ def compare(timer: Timer, works: list[Work]) -> None:
         dgl = timer.peer(work, "dgl") if has_dgl else None
         ours = timer.ours(work)
         row(work.title, dgl or "", pyg, ours, f"{min(pyg, dgl or pyg) / ours:.1f}x")
-    header("Seconds an epoch", "PyG, edge list", "model=own", "Ratio")
+    if on_edge_list:
+        header("Seconds an epoch", "PyG, edge list", "model=own", "Ratio")
     for work, pyg in on_edge_list.items():
         ours = timer.ours(work, own=True)
         row(work.title, pyg, ours, f"{pyg / ours:.1f}x")

@@ -107,7 +107,7 @@ class _FusedActivation(torch.autograd.Function):
 
 @numba.njit(inline="always")
 def _chunk_rows(chunk: int, rows: int) -> range:
-    start = np.int64(chunk) * CHUNK  # prange counts in unsigned integers
+    start: Any = np.int64(chunk) * CHUNK  # prange counts in unsigned integers
     return range(start, min(start + CHUNK, rows))
 
 

@@ -40,7 +40,7 @@ def row_hash(key: int, row_id: int) -> int:
 
 
 @numba.njit(inline="always")
-def is_kept(row: int, column: int, cutoff: int) -> bool:
+def is_kept(row: int, column: int, cutoff: int) -> np.bool:
     """For kernels: whether dropout spares a column of the row whose `row_hash` is `row`."""
     return np.uint32(_compiled_mix(row + column * _COLUMN_STRIDE)) >= np.uint32(cutoff)
 

@@ -6,6 +6,7 @@ x <- dropout(relu(norm(convolution(x) + linear(x))))   for each layer, then a li
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,7 +19,7 @@ from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import Inputs, dense
 from gnnsna.models.norms import NORMS, BatchNorm
 from gnnsna.models.notes import ignored_weights
-from gnnsna.models.residual_convolutions import CONVOLUTIONS, PreparedBlock
+from gnnsna.models.residual_convolutions import CONVOLUTIONS, Convolution, PreparedBlock
 from gnnsna.sparse.matrix import narrow_product
 from gnnsna.sparse.receptive import Block, layer_blocks, whole_block
 
@@ -105,7 +106,7 @@ class ResidualGNN(Model):
 
     def prepare(self, inputs: Inputs, nodes: np.ndarray) -> PreparedResidual:
         """All that depends only on the graph, for the outputs of `nodes`."""
-        adjacency = self.convs[0].adjacency(inputs)
+        adjacency = cast(Convolution, self.convs[0]).adjacency(inputs)
         if inputs.features.shape[1] <= self.hidden:  # then they are best aggregated once, densely
             inputs = replace(inputs, features=dense(inputs.features))
         return PreparedResidual(inputs, adjacency, nodes, len(self.convs))

@@ -63,7 +63,8 @@ def layer_blocks(adjacency: sp.csr_array, nodes: np.ndarray, layers: int) -> lis
 
     `adjacency` is [target, source]. Layers that need nearly every node share one whole block.
     """
-    whole, blocks = whole_block(adjacency), []
+    whole = whole_block(adjacency)
+    blocks: list[Block] = []
     while len(blocks) < layers and not np.array_equal(nodes, whole.targets):
         (rows,), sources = receptive_field(adjacency, nodes, 1)
         if len(sources) > WHOLE_GRAPH_ABOVE * len(whole.sources):
