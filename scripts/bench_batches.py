@@ -136,7 +136,7 @@ def gin(setting: Setting) -> None:
     setting.bench.train(f"{ours} train.epochs=1 runs=1", "warm")  # compiles the kernels
     peer = [sys.executable, SCRIPTS / "peer_graphs.py", *tu_files("NCI1"), f"--epochs={epochs}"]
     start = time.perf_counter()
-    subprocess.run(peer, check=True, capture_output=True)
+    subprocess.run(peer, check=True, stdout=subprocess.DEVNULL)
     theirs = time.perf_counter() - start
     cost = setting.bench.train(f"{ours} train.epochs={epochs}", "gin")
     header("Seconds, with start-up", "PyG", "gnnsna", "Ratio")

@@ -40,7 +40,8 @@ def read_graphs(folder):
 
 def best_validation_accuracy(graphs, fold, args):
     (parts,) = fold["model_selection"]
-    loader = DataLoader([graphs[i] for i in parts["train"]], args.batch, shuffle=True)
+    # NCI1's last batch would be one graph, which batch norm refuses.
+    loader = DataLoader([graphs[i] for i in parts["train"]], args.batch, True, drop_last=True)
     validation = Batch.from_data_list([graphs[i] for i in parts["validation"]])
     model = Classifier(validation.num_features, int(validation.y.max()) + 1, args)
     optimizer, best = torch.optim.Adam(model.parameters(), args.lr, fused=True), 0.0
