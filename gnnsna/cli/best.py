@@ -19,7 +19,7 @@ from gnnsna.models.base import Model
 from gnnsna.report.cells import Cell
 from gnnsna.report.filters import filtered_cells
 from gnnsna.report.grouping import grouped
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.verdicts import best_on_validation
 from gnnsna.report.versions import attempts_in
 from gnnsna.report.words import counted
@@ -52,7 +52,7 @@ def best_runs(
     cells, _, _ = filtered_cells(attempts, filters, store)
     cells = [cell for cell in cells if cell.runs]
     require(cells, f"Every such run in {root} has failed; train again.")
-    labels, cells = Labels(cells), _on_named_dataset(cells, overrides)
+    labels, cells = CellLabels(cells), _on_named_dataset(cells, overrides)
     questions = grouped(cells, lambda cell: (cell.problem, cell.score)).values()
     names = [f"{labels.dataset(first)} by {first.score}" for first, *_ in questions]
     require(

@@ -144,7 +144,7 @@ class Builder:
 
     def write(self, name: str, report: "Report", cells: list["Cell"]) -> None:
         """Write the report of the experiment `name`, which rests on `cells`."""
-        from gnnsna.report.document import Step
+        from gnnsna.report.document import NextStep
         from gnnsna.report.formats import report_folder, write
 
         if changed := " ".join(_among(self.overrides, RUN_SETTINGS)):
@@ -154,7 +154,7 @@ class Builder:
         folder = self.store.root / "paper" / Path(name).stem
         if any(cell.missing for cell in cells):
             command = shlex.join(["gnnsna", "paper", name, *self.overrides])
-            report = replace(report, steps=[Step("The missing runs:", command)])
+            report = replace(report, steps=[NextStep("The missing runs:", command)])
         write(report, report_folder(folder, "choose another output_dir"))
         self.written += 1
         remark = " (runs are missing)" if any(c.missing or c.failures for c in cells) else ""

@@ -29,7 +29,19 @@ def _follow(store: Store, watch: Path, pipe: Connection) -> None:
             failing = True
         if last:
             return
-        last = pipe.poll(PAUSE_AFTER_ERROR_SECONDS) if failing else _await_run(store, pipe, seen)
+        last = (
+            _has_ended(pipe, PAUSE_AFTER_ERROR_SECONDS)
+            if failing
+            else _await_run(store, pipe, seen)
+        )
+
+
+def _has_ended(pipe: Connection, seconds: float) -> bool:
+    """Whether the command closes its end of the pipe within that time."""
+    try:
+        return pipe.poll(seconds)
+    except BrokenPipeError:  # how Windows says so
+        return True
 
 
 def _last_change(store: Store) -> int:
@@ -41,7 +53,7 @@ def _last_change(store: Store) -> int:
 def _await_run(store: Store, pipe: Connection, seen: int) -> bool:
     """Whether the command has ended. What is left to log by then keeps only one core busy."""
     for _ in range(round(PAUSE_SECONDS / GLANCE_SECONDS)):
-        if pipe.poll(GLANCE_SECONDS):
+        if _has_ended(pipe, GLANCE_SECONDS):
             return True
         if _last_change(store) != seen:
             break

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gnnsna.diagnosis.neighbours import agreement_of_nodes, degrees_of, shared_neighbours
-from gnnsna.diagnosis.targets import Targets, short, span_of
+from gnnsna.diagnosis.targets import JudgedTargets, short, span_of
 from gnnsna.measures.scope import Scope
 from gnnsna.scores.base import Predicts
 from gnnsna.tasks.base import Task
@@ -62,7 +62,7 @@ class Breakdown:
         return [row[group.members] for row, group in zip(rows, self.groups, strict=True)]
 
 
-def breakdowns_of(targets: Targets, task: Task, scope: Scope) -> list[Breakdown]:
+def breakdowns_of(targets: JudgedTargets, task: Task, scope: Scope) -> list[Breakdown]:
     """Every breakdown that suits these targets, that by their truth first. `scope` has G."""
     graph, errors = scope.structure.graph, targets.errors
     found = [by_truth(targets)]
@@ -85,7 +85,7 @@ def breakdowns_of(targets: Targets, task: Task, scope: Scope) -> list[Breakdown]
     return [*found, _by_community(targets, communities, degrees, ids_of(task.data.dataset))]
 
 
-def by_truth(targets: Targets) -> Breakdown:
+def by_truth(targets: JudgedTargets) -> Breakdown:
     """By class, by label, or by the size of the true value."""
     if targets.predicts is Predicts.NUMBERS:
         return _by_value(targets)
@@ -108,7 +108,7 @@ def by_truth(targets: Targets) -> Breakdown:
     return Breakdown("class", "Class", "The true class.", groups, targets.errors)
 
 
-def _by_label(targets: Targets) -> Breakdown:
+def _by_label(targets: JudgedTargets) -> Breakdown:
     counts = targets.truth.sum(0)
     labels = [k for k in np.argsort(-counts, kind="stable")[:MOST_GROUPS] if counts[k]]
     groups = []
@@ -123,7 +123,7 @@ def _by_label(targets: Targets) -> Breakdown:
     return Breakdown("label", "Label", caption, groups, errors)
 
 
-def _by_value(targets: Targets) -> Breakdown:
+def _by_value(targets: JudgedTargets) -> Breakdown:
     values, guesses = targets.truth[:, 0], targets.answers[:, 0]
     fifths = np.searchsorted(np.quantile(values, [0.2, 0.4, 0.6, 0.8]), values)
 
@@ -142,7 +142,7 @@ def in_doubling_ranges(counts: np.ndarray) -> list[Group]:
     return _grouped(powers, lambda _, members: Group(span_of(counts[members]), members))
 
 
-def _by_agreement(shares: np.ndarray, targets: Targets) -> Breakdown:
+def _by_agreement(shares: np.ndarray, targets: JudgedTargets) -> Breakdown:
     """`shares` [n] of each target's labelled neighbours agree with it; NaN if it has none."""
     levels = (shares > 0).astype(int) + (shares >= 0.5) + (shares == 1)
     levels[np.isnan(shares)] = len(AGREEMENT_LEVELS)
@@ -163,7 +163,7 @@ def _by_agreement(shares: np.ndarray, targets: Targets) -> Breakdown:
 
 
 def _by_community(
-    targets: Targets, communities: np.ndarray, degrees: np.ndarray, ids: np.ndarray
+    targets: JudgedTargets, communities: np.ndarray, degrees: np.ndarray, ids: np.ndarray
 ) -> Breakdown:
     """`communities`, `degrees` and `ids` are [N]. The worst community comes first."""
     of_ends, errors = communities[targets.nodes], targets.errors

@@ -13,7 +13,7 @@ from gnnsna.datasets.loader import Loader
 from gnnsna.diagnosis.breakdowns import Breakdown, breakdowns_of
 from gnnsna.diagnosis.layers import Layers, measure_layers
 from gnnsna.diagnosis.losses import Losses
-from gnnsna.diagnosis.targets import Targets, targets_of
+from gnnsna.diagnosis.targets import JudgedTargets, targets_of
 from gnnsna.errors import InputError
 from gnnsna.experiment.store import KEPT_FILE, RunRecord, not_whole, read_history, read_whole
 from gnnsna.library.saved import own_settings, read_array, training_data, without_held_out_edges
@@ -49,7 +49,7 @@ class Examination:
     layers: Layers
     task: Task | None
     outputs: torch.Tensor | None
-    targets: Targets | None
+    targets: JudgedTargets | None
     breakdowns: list[Breakdown]
     notes: list[str]
 

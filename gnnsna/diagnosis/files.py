@@ -10,7 +10,7 @@ from gnnsna.diagnosis.breakdowns import Breakdown
 from gnnsna.diagnosis.examination import Examination
 from gnnsna.diagnosis.finding import Finding
 from gnnsna.diagnosis.page import page_of
-from gnnsna.diagnosis.targets import Targets
+from gnnsna.diagnosis.targets import JudgedTargets
 from gnnsna.library.analysis import write_table
 
 
@@ -28,7 +28,7 @@ def write_diagnosis(
     return written
 
 
-def _error_columns(targets: Targets, breakdowns: list[Breakdown]) -> dict[str, list[Any]]:
+def _error_columns(targets: JudgedTargets, breakdowns: list[Breakdown]) -> dict[str, list[Any]]:
     """A row for each validation target, with its group in each breakdown but that by its truth."""
     columns = {
         "id": targets.ids.tolist(),

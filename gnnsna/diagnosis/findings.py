@@ -10,7 +10,7 @@ from gnnsna.diagnosis.breakdowns import Breakdown
 from gnnsna.diagnosis.examination import Examination
 from gnnsna.diagnosis.finding import Finding
 from gnnsna.diagnosis.neighbours import known_labels
-from gnnsna.diagnosis.targets import Targets
+from gnnsna.diagnosis.targets import JudgedTargets
 from gnnsna.report.words import counted
 from gnnsna.scores.base import Predicts
 from gnnsna.tasks.node import NodeClassification
@@ -68,7 +68,7 @@ def opening_of(run: Examination, findings: list[Finding]) -> str:
     return f"{text}. None of the faults that gnnsna looks for was found."
 
 
-def weak_group(breakdown: Breakdown, targets: Targets, level: float) -> Finding | None:
+def weak_group(breakdown: Breakdown, targets: JudgedTargets, level: float) -> Finding | None:
     """The group whose errors most clearly exceed the others', if its p-value is below `level`."""
     if breakdown.key not in WEAK_GROUPS:
         return None
@@ -115,7 +115,7 @@ def _for_weak_group(key: str, run: Examination) -> list[str]:
     return ["model=mlp,ressage,fsgnn"] if key == "agreement" else []
 
 
-def _p_value(inside: np.ndarray, outside: np.ndarray, targets: Targets) -> float:
+def _p_value(inside: np.ndarray, outside: np.ndarray, targets: JudgedTargets) -> float:
     """One-sided: Fisher's exact test for right and wrong, and Mann and Whitney's for amounts."""
     if not targets.are_classes:
         return float(mannwhitneyu(inside, outside, alternative="greater").pvalue)

@@ -14,11 +14,11 @@ from gnnsna.diagnosis.finding import Finding
 from gnnsna.diagnosis.findings import opening_of
 from gnnsna.diagnosis.layers import Layers
 from gnnsna.diagnosis.pictures import pictures_of
-from gnnsna.diagnosis.targets import Targets, short
+from gnnsna.diagnosis.targets import JudgedTargets, short
 from gnnsna.experiment.store import flatten
 from gnnsna.figures.curves import learning_panels, lines_of, measure_panels
 from gnnsna.figures.graphs import WEAKENED, WHOLE
-from gnnsna.figures.panels import COLOURS, TITLES, Panel
+from gnnsna.figures.panels import COLOURS, TITLES, CurvePanel
 from gnnsna.report.formats import stylesheet
 from gnnsna.report.words import describe_settings
 from gnnsna.scores.base import Predicts
@@ -81,7 +81,7 @@ def page_of(run: Examination, findings: list[Finding]) -> str:
     )
 
 
-def error_rows(breakdown: Breakdown, targets: Targets) -> list[ErrorRow]:
+def error_rows(breakdown: Breakdown, targets: JudgedTargets) -> list[ErrorRow]:
     """A row for each group, with Wilson's 95% interval where an answer is right or wrong."""
     means = [float(errors.mean()) for errors in breakdown.errors_by_group]
     longest = (max(means, default=0) or 1) if targets.predicts is Predicts.NUMBERS else 1
@@ -97,7 +97,7 @@ def error_rows(breakdown: Breakdown, targets: Targets) -> list[ErrorRow]:
     return rows
 
 
-def _what_the_error_is(targets: Targets) -> str:
+def _what_the_error_is(targets: JudgedTargets) -> str:
     what = {
         Predicts.NUMBERS: "the mean absolute error, in the label's units",
         Predicts.LABELS: "the share of labels that are wrong",
@@ -106,7 +106,7 @@ def _what_the_error_is(targets: Targets) -> str:
     return f"The error is {what}. On all {len(targets.ids):,} it is {overall}."
 
 
-def _curve_panels(run: Examination) -> list[Panel]:
+def _curve_panels(run: Examination) -> list[CurvePanel]:
     record, history, kept = run.record, run.history, run.record.best_epoch
     floors = {scope: record.facts.get(f"{scope}/jaccard_floor", math.nan) for scope in COLOURS}
     panels = learning_panels(history, record.scales, kept)
@@ -114,11 +114,13 @@ def _curve_panels(run: Examination) -> list[Panel]:
     # No loss or score has the scope `graph`, so the other names there are optional measures.
     names = [key.removeprefix("graph/") for key in history if key.startswith("graph/")]
     for name in [name for name in names if name not in TITLES][:MOST_OPTIONAL]:
-        panels.append(Panel(LAYER_TITLES.get(name, name), lines_of(history, name), marked=kept))
+        panels.append(
+            CurvePanel(LAYER_TITLES.get(name, name), lines_of(history, name), marked=kept)
+        )
     return panels
 
 
-def _layer_panels(layers: Layers, jaccard_floor: float) -> list[Panel]:
+def _layer_panels(layers: Layers, jaccard_floor: float) -> list[CurvePanel]:
     if len(layers.rows) == 1:
         return []
     panels = []
@@ -128,5 +130,5 @@ def _layer_panels(layers: Layers, jaccard_floor: float) -> list[Panel]:
             steps, values = np.r_[0, steps], np.r_[layers.of_graph[name], values]
         floors = {"graph": jaccard_floor} if name == "jaccard" else {}
         is_size = name in SMOOTHING_TITLES
-        panels.append(Panel(title, {"graph": (steps, values)}, floors, is_size=is_size))
+        panels.append(CurvePanel(title, {"graph": (steps, values)}, floors, is_size=is_size))
     return panels

@@ -17,7 +17,7 @@ LINK_ANSWERS = ("no link", "link")
 
 
 @dataclass(frozen=True)
-class Targets:
+class JudgedTargets:
     """The n validation targets of a run.
 
     Args:
@@ -82,7 +82,7 @@ def names_of(dataset: Dataset, kind: Predicts) -> tuple[str, ...]:
     return dataset.class_names if kind is Predicts.CLASSES else dataset.value_names
 
 
-def targets_of(task: Task, outputs: torch.Tensor) -> Targets | None:
+def targets_of(task: Task, outputs: torch.Tensor) -> JudgedTargets | None:
     """From one run's outputs [1, rows, O]. None if the task's targets are of an unknown kind."""
     if isinstance(task, GraphPrediction):
         of_graphs = targets_of(task.judge, outputs)
@@ -93,10 +93,14 @@ def targets_of(task: Task, outputs: torch.Tensor) -> Targets | None:
     if isinstance(task, LinkPrediction):
         pairs = task.pairs["val"]
         both = np.array([f"{source} – {target}" for source, target in ids[pairs.T]], object)
-        return Targets("pair", kind, both, pairs, truth[:, 0], answers, LINK_ANSWERS, is_constant)
+        return JudgedTargets(
+            "pair", kind, both, pairs, truth[:, 0], answers, LINK_ANSWERS, is_constant
+        )
     if isinstance(task, NodeLevelTask):
         nodes, names = task.parts["val"], names_of(dataset, kind)
-        return Targets("node", kind, ids[nodes], nodes[None], truth, answers, names, is_constant)
+        return JudgedTargets(
+            "node", kind, ids[nodes], nodes[None], truth, answers, names, is_constant
+        )
     return None
 
 

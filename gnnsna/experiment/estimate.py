@@ -28,7 +28,7 @@ KEPT_BYTES_PER_OUTPUT = 28  # a kept run's probabilities and confidence, in floa
 FLOATS_PER_SAMPLED_ARC = 20  # where the loss draws negatives for each arc
 
 
-class Estimate(NamedTuple):
+class MemoryEstimate(NamedTuple):
     """Bytes that a group needs on the `host` and on its `device`, and for `each` trajectory.
 
     Trajectories lie on the device. On the CPU all three come from the same memory.
@@ -49,7 +49,7 @@ class Estimate(NamedTuple):
         return self.host + self.device + self.each
 
 
-def estimate(setup: Setup, keep: str, on_gpu: bool, view_arcs: int = 0) -> Estimate:
+def estimate(setup: Setup, keep: str, on_gpu: bool, view_arcs: int = 0) -> MemoryEstimate:
     """For training `setup` with `keep`, where its second graph, if it has one, has `view_arcs`."""
     model, task, features = setup.model, setup.task, setup.task.inputs.features
     nodes, arcs = task.graph.num_nodes, task.graph.num_arcs + view_arcs
@@ -69,12 +69,12 @@ def estimate(setup: Setup, keep: str, on_gpu: bool, view_arcs: int = 0) -> Estim
     if setup.train.samples_neighbours:  # the graph, the features and inference stay on the host
         weights = _weight_floats(model)
         host = least_when_sampled(setup) + kept + 4 * (floats - weights)
-        return Estimate(host, 0, 4 * (weights + step))
+        return MemoryEstimate(host, 0, 4 * (weights + step))
     host = _for_any_training(setup) + kept + PREPARING_BYTES_PER_ARC * arcs
     # A sparse matrix's size counts its non-zeros, and a user's model is given it dense.
     device = BYTES_PER_FEATURE * (features.size if model.batched else math.prod(features.shape))
     device += DEVICE_BYTES_PER_ARC * arcs if on_gpu else 0
-    return Estimate(host, device, 4 * (floats + step))
+    return MemoryEstimate(host, device, 4 * (floats + step))
 
 
 def least_when_sampled(setup: Setup) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from gnnsna.errors import InputError
 from gnnsna.experiment import gpus
 from gnnsna.experiment.children import call_in_children
-from gnnsna.experiment.estimate import Estimate, estimate, least_when_sampled, weight_bytes
+from gnnsna.experiment.estimate import MemoryEstimate, estimate, least_when_sampled, weight_bytes
 from gnnsna.experiment.machine import is_out_of_memory
 from gnnsna.experiment.setups import dataset_of, setup_of
 from gnnsna.experiment.spec import RunSpec
@@ -39,7 +39,7 @@ def fit(spec: RunSpec, devices: list[str], keep: str, in_this_process: bool) -> 
     free_on_gpus = gpus.free_on(devices) if on_gpu else {}
     roomiest = max(free_on_gpus, key=free_on_gpus.__getitem__, default="cpu")
 
-    def checked(setup: Setup, view_arcs: int = 0) -> Estimate:
+    def checked(setup: Setup, view_arcs: int = 0) -> MemoryEstimate:
         needed, free = estimate(setup, keep, on_gpu, view_arcs), free_memory()
         # Smaller batches do not help where the graph itself is too large.
         advice = setup.batching.advice if least_when_sampled(setup) < free else ""

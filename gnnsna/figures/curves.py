@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gnnsna.figures.panels import COLOURS, GREY, TITLES, Panel
+from gnnsna.figures.panels import COLOURS, GREY, TITLES, CurvePanel
 from gnnsna.scores.scale import Scale
 from gnnsna.training.history import History
 
@@ -24,22 +24,22 @@ def lines_of(history: History, name: str, factor: float = 1) -> History:
     return {scope: (steps, factor * values) for scope, (steps, values) in logged.items()}
 
 
-def learning_panels(history: History, scores: Scales, best_epoch: int | None) -> list[Panel]:
+def learning_panels(history: History, scores: Scales, best_epoch: int | None) -> list[CurvePanel]:
     """The loss and each of `scores`, by name, as far as `history` has them."""
-    panels = [Panel("Loss", lines_of(history, "loss"), marked=best_epoch)]
+    panels = [CurvePanel("Loss", lines_of(history, "loss"), marked=best_epoch)]
     for name, scale in scores.items():
         title = scale.title[:1].upper() + scale.title[1:] + (" (%)" if scale.percent else "")
         lines = lines_of(history, name, 100 if scale.percent else 1)
-        panels.append(Panel(title, lines, marked=best_epoch))
+        panels.append(CurvePanel(title, lines, marked=best_epoch))
     return [panel for panel in panels if panel.lines]
 
 
 def measure_panels(
     history: History, floors: Mapping[str, float], best_epoch: int | None
-) -> list[Panel]:
+) -> list[CurvePanel]:
     """The four measures. `floors` has J_M's noise floor for each scope."""
     return [
-        Panel(title, lines_of(history, name), floors if name == "jaccard" else {}, best_epoch)
+        CurvePanel(title, lines_of(history, name), floors if name == "jaccard" else {}, best_epoch)
         for name, title in TITLES.items()
     ]
 

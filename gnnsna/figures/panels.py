@@ -26,7 +26,7 @@ TITLES = {
 
 
 @dataclass(frozen=True)
-class Panel:
+class CurvePanel:
     """One quantity against epochs or layers.
 
     Args:

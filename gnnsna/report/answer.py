@@ -7,7 +7,7 @@ from gnnsna.report import entries
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Row, Table
 from gnnsna.report.grouping import grouped
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.leaderboard import BEST, CONSTANT_ROW, TIED, UNTESTED, Column
 from gnnsna.report.verdicts import (
     BETTER,
@@ -38,7 +38,7 @@ def about_failures(cells: Sequence[Cell]) -> list[str]:
     return [sentence] if failed else []
 
 
-def about_models(columns: Sequence[Column], labels: Labels) -> list[str]:
+def about_models(columns: Sequence[Column], labels: CellLabels) -> list[str]:
     """Who leads on each dataset, or on how many of them."""
     led = [column for column in columns if column.leader]
     if len(led) <= MOST_TOLD:
@@ -68,7 +68,7 @@ def _mean(column: Column, model: str) -> str:
     return entries.score(column.chosen[model], column.score).text + unit
 
 
-def _about_column(column: Column, labels: Labels) -> str:
+def _about_column(column: Column, labels: CellLabels) -> str:
     leader = column.leader or ""
     runs = column.chosen[leader].runs
     splits = len({split for split, _ in runs})
@@ -121,7 +121,7 @@ def about_reference(table: Table, reference: str) -> list[str]:
     return [f"No model is shown to differ from {reference}."] if table.rows else []
 
 
-def about_effects(verdicts: Sequence[Verdict], labels: Labels) -> list[str]:
+def about_effects(verdicts: Sequence[Verdict], labels: CellLabels) -> list[str]:
     """What the losses, terms and structural features did, beside their baselines."""
     by_effect = grouped(verdicts, lambda verdict: verdict.effect)
     detected = [verdict for effect in EFFECTS for verdict in by_effect.get(effect, [])]
@@ -144,13 +144,13 @@ def about_effects(verdicts: Sequence[Verdict], labels: Labels) -> list[str]:
     return sentences
 
 
-def _subject(verdict: Verdict, labels: Labels) -> str:
+def _subject(verdict: Verdict, labels: CellLabels) -> str:
     cell = verdict.contrast.method
     tested = "adding structural features" if verdict.contrast.of_structure else labels.method(cell)
     return f"With {cell.model} on {labels.dataset(cell)}, {tested}"
 
 
-def _about_effect(verdict: Verdict, labels: Labels) -> str:
+def _about_effect(verdict: Verdict, labels: CellLabels) -> str:
     compared, scale = verdict.compared, verdict.compared.method.scale(verdict.score)
     gap = entries.difference(
         verdict.over_baseline, compared.method, compared.baseline, verdict.score

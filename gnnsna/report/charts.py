@@ -12,7 +12,7 @@ from gnnsna.report import entries
 from gnnsna.report.cells import BOOKKEEPING, Cell
 from gnnsna.report.document import Chart, Line, Panel
 from gnnsna.report.grouping import fingerprint, grouped, varying_keys, without
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.statistics import Pair
 from gnnsna.report.words import counted
 from gnnsna.settings import MEASURES, SCOPES, is_number
@@ -35,7 +35,7 @@ TITLES = {
 class Charts:
     """The figures of one report. A series has one colour and one dash in all of them."""
 
-    def __init__(self, labels: Labels, store: Store) -> None:
+    def __init__(self, labels: CellLabels, store: Store) -> None:
         self.labels, self.store = labels, store
         self.notes: list[str] = []
         self._places: dict[str, int] = {}  # in the palette, by series

@@ -130,7 +130,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     """Runs that would complete a report: what they are, and the shell command that trains them."""
 
     reason: str
@@ -145,7 +145,7 @@ class Report:
     parts: list[Table | Chart]
     answer: list[str] = field(default_factory=list)  # a few sentences
     notes: list[str] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[NextStep] = field(default_factory=list)
     warning: str = ""  # also printed on each figure, which may travel alone
 
     @property

@@ -37,7 +37,7 @@ def loss_label(cell: Cell, *, with_lam: bool = True) -> str:
     return " ".join([cell.loss, *flags, describe_settings(details)]).strip()
 
 
-class Labels:
+class CellLabels:
     """Names each of `cells` by dataset, model and loss, and by the other settings that vary."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:

@@ -9,7 +9,7 @@ from gnnsna.report import entries
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Number, Row, Table
 from gnnsna.report.grouping import grouped, varying_keys
-from gnnsna.report.labels import Labels, loss_label
+from gnnsna.report.labels import CellLabels, loss_label
 from gnnsna.report.statistics import ALPHA, Estimate, holm
 from gnnsna.report.verdicts import (
     BETTER,
@@ -135,7 +135,7 @@ def _marked(column: Column, outcomes: dict[tuple[str, str], str]) -> Column:
     return replace(column, marks=marks)
 
 
-def _headings(columns: Sequence[Column], labels: Labels) -> list[str]:
+def _headings(columns: Sequence[Column], labels: CellLabels) -> list[str]:
     """Each column's dataset, and its score too where the columns differ in that."""
     if len({column.score for column in columns}) == 1:
         return [labels.dataset(column.example) for column in columns]
@@ -164,7 +164,7 @@ def _entry(column: Column, model: str) -> Number:
     return replace(number, bold=mark in (BEST, TIED), mark=mark)
 
 
-def leaderboard_table(columns: Sequence[Column], labels: Labels) -> Table:
+def leaderboard_table(columns: Sequence[Column], labels: CellLabels) -> Table:
     """The table for a paper: it names models and datasets, and no path or setting."""
     models = sorted({model for column in columns for model in column.candidates}, key=str.lower)
     if any(CONSTANT_ROW in column.chosen for column in columns):
@@ -190,7 +190,7 @@ def leaderboard_table(columns: Sequence[Column], labels: Labels) -> Table:
     return Table("leaderboard", caption, rows, "Leaderboard", is_grid=True)
 
 
-def choices_table(columns: Sequence[Column], labels: Labels) -> Table:
+def choices_table(columns: Sequence[Column], labels: CellLabels) -> Table:
     """The cell behind each entry of the leaderboard; empty if there was nothing to choose."""
     rows: list[Row] = []
     informative = False
@@ -216,7 +216,7 @@ def choices_table(columns: Sequence[Column], labels: Labels) -> Table:
     return Table("choices", caption, rows if informative else [], "What validation chose")
 
 
-def against_table(columns: Sequence[Column], reference: str, labels: Labels) -> Table:
+def against_table(columns: Sequence[Column], reference: str, labels: CellLabels) -> Table:
     """Every other model against `reference`, on each problem that has both."""
     matches = [
         (column, heading, column.chosen[model], column.chosen[reference])

@@ -7,14 +7,14 @@ from dataclasses import replace
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Report
 from gnnsna.report.grouping import grouped
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.versions import Versions, own_code
 from gnnsna.report.words import counted, listed
 
 MOST_NAMED = 20
 
 
-def caveats(cells: Sequence[Cell], labels: Labels) -> list[str]:
+def caveats(cells: Sequence[Cell], labels: CellLabels) -> list[str]:
     """Sentences about `cells`, the gravest first."""
     failed = [_failed(cell, labels) for cell in cells if cell.failures]
     missing = [
@@ -54,7 +54,7 @@ def _capped(notes: list[str], rest: str) -> list[str]:
     return [*notes[:MOST_NAMED], rest.format(more)] if more > 0 else notes
 
 
-def _failed(cell: Cell, labels: Labels) -> str:
+def _failed(cell: Cell, labels: CellLabels) -> str:
     reason = next(iter(cell.failures.values())).reason.strip().partition("\n")[0]
     return (
         f"Failed: {len(cell.failures)} of {len(cell.pairs)} runs of {labels.name(cell)}. "
@@ -70,7 +70,7 @@ def _mixed_code(cells: Sequence[Cell]) -> list[str]:
     return [f"These runs mix {len(codes)} versions of the code: {listed(codes)}."] if codes else []
 
 
-def _one_split(cells: Sequence[Cell], labels: Labels) -> list[str]:
+def _one_split(cells: Sequence[Cell], labels: CellLabels) -> list[str]:
     datasets, single = list[str](), list[str]()
     for group in grouped((cell for cell in cells if cell.runs), lambda c: c.problem).values():
         found = [cell for cell in group if len({split for split, _ in cell.runs}) == 1]

@@ -9,7 +9,7 @@ from gnnsna.report.cells import STRUCTURE, Cell
 from gnnsna.report.charts import Charts
 from gnnsna.report.document import Chart, Number, Report, Row, Table
 from gnnsna.report.grouping import grouped, without
-from gnnsna.report.labels import Labels, loss_label
+from gnnsna.report.labels import CellLabels, loss_label
 from gnnsna.report.notes import caveats, run_notes
 from gnnsna.report.pairing import Pairing
 from gnnsna.report.verdicts import Contrast, Verdict, judge
@@ -40,7 +40,7 @@ def sweep_report(
     contrasts = [found for found in pairing.contrasts(set(cells)) if found.method.score]
     judged = [cell for found in contrasts for cell in _cells_in(found)]
     cells_used = list(dict.fromkeys([*cells, *judged]))
-    labels = Labels([*cells, *others])
+    labels = CellLabels([*cells, *others])
 
     columns = leaderboard.columns_of(cells)
     parts: list[Table | Chart] = [leaderboard.leaderboard_table(columns, labels)]
@@ -78,7 +78,7 @@ def _cells_in(contrast: Contrast) -> list[Cell]:
     return [cell for cell in (contrast.baseline, contrast.method, contrast.control) if cell]
 
 
-def verdict_table(verdicts: Sequence[Verdict], labels: Labels) -> Table:
+def verdict_table(verdicts: Sequence[Verdict], labels: CellLabels) -> Table:
     """A row for each of one or more verdicts on one score."""
     rows = [_verdict_row(verdict, labels) for verdict in verdicts]
     first = verdicts[0].contrast.method
@@ -90,7 +90,7 @@ def verdict_table(verdicts: Sequence[Verdict], labels: Labels) -> Table:
     return Table(f"verdicts_{entries.file_name(first.score)}", caption, rows)
 
 
-def _verdict_row(verdict: Verdict, labels: Labels) -> Row:
+def _verdict_row(verdict: Verdict, labels: CellLabels) -> Row:
     """The means of the baseline and of the control say which cells those are."""
     compared = verdict.compared
     row = labels.columns(verdict.contrast.method) | entries.verdict_columns(verdict)
@@ -107,7 +107,7 @@ def _verdict_row(verdict: Verdict, labels: Labels) -> Row:
     return row
 
 
-def score_table(cells: Sequence[Cell], labels: Labels) -> Table:
+def score_table(cells: Sequence[Cell], labels: CellLabels) -> Table:
     """Every score of one or more cells that go by the same score."""
     main = cells[0].score
     rows: list[Row] = []

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gnnsna.report.cells import Cell
-from gnnsna.report.document import Step
+from gnnsna.report.document import NextStep
 from gnnsna.report.grouping import Settings, fingerprint, grouped
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.leaderboard import Column
 from gnnsna.report.pairing import Pairing, baseline_settings, computed, control_settings
 from gnnsna.report.statistics import Pair
@@ -43,7 +43,7 @@ def _lacking(reason: str, cell: Cell, pairs: frozenset[Pair]) -> Iterator[Wanted
 
 
 def for_verdicts(
-    contrasts: Sequence[Contrast], cells: Sequence[Cell], labels: Labels
+    contrasts: Sequence[Contrast], cells: Sequence[Cell], labels: CellLabels
 ) -> Iterator[Wanted]:
     """Each method's own runs, its baseline's and its control's, and those of a λ passed over."""
     variants = {cell: group for group in Pairing(cells).variants for cell in group}
@@ -71,7 +71,7 @@ def for_verdicts(
                 yield Wanted(reason, cell.settings, pairs)
 
 
-def for_leaderboard(columns: Sequence[Column], labels: Labels) -> Iterator[Wanted]:
+def for_leaderboard(columns: Sequence[Column], labels: CellLabels) -> Iterator[Wanted]:
     """The runs that a model lacks, of those that the fullest model in its column has."""
     for column in columns:
         cells = [column.chosen[model] for model in column.candidates]
@@ -81,14 +81,14 @@ def for_leaderboard(columns: Sequence[Column], labels: Labels) -> Iterator[Wante
                 yield from _lacking(f"More runs of {labels.name(cell)}", cell, pairs)
 
 
-def steps_of(wanted: Iterable[Wanted], command_for: CommandFor) -> tuple[list[Step], list[str]]:
+def steps_of(wanted: Iterable[Wanted], command_for: CommandFor) -> tuple[list[NextStep], list[str]]:
     """A command for each distinct cell, up to a limit, and a note if there are more."""
     by_cell = grouped(wanted, lambda each: _identity(each.settings))
     merged = [
         replace(group[0], pairs=frozenset(pair for each in group for pair in each.pairs))
         for group in by_cell.values()
     ]
-    steps = [Step(f"{each.reason}:", command_for(each)) for each in merged[:MOST_STEPS]]
+    steps = [NextStep(f"{each.reason}:", command_for(each)) for each in merged[:MOST_STEPS]]
     note = (
         f"The first {MOST_STEPS} of {len(merged):,} commands are shown; run them, or filter the "
         "report, to see the others."

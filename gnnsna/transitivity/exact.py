@@ -19,7 +19,7 @@ SMALL_BLOCK = 256
 BYTES_PER_ENTRY = 6  # a PanelBlock holds one and a half float32 matrices
 
 
-class Block(Protocol):
+class ScoreBlock(Protocol):
     """The scores T among some whole components, on the CPU or on a GPU."""
 
     def step(self) -> bool:
@@ -29,7 +29,7 @@ class Block(Protocol):
         """(start, T[start:, start : start + width]), covering the lower triangle."""
 
 
-MakeBlock = Callable[[sp.csr_array, np.ndarray], Block]
+MakeBlock = Callable[[sp.csr_array, np.ndarray], ScoreBlock]
 
 
 def split_into_blocks(twins: Twins) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ from scipy.stats import fisher_exact
 from gnnsna.diagnosis.breakdowns import Breakdown, Group
 from gnnsna.diagnosis.findings import weak_group
 from gnnsna.diagnosis.layers import measure_layers
-from gnnsna.diagnosis.targets import Targets
+from gnnsna.diagnosis.targets import JudgedTargets
 from gnnsna.figures import graphs
 from gnnsna.figures.curves import curves_figure
 from gnnsna.figures.layout import discs_of, positions_in
@@ -27,7 +27,7 @@ GRAPH = Graph(200, EDGES).simple
 
 
 def weak_among(wrong):
-    targets = Targets(
+    targets = JudgedTargets(
         "node", Predicts.CLASSES, ROWS, ROWS[None], 0 * ROWS, 1 * wrong, ("a", "b"), False
     )
     return weak_group(Breakdown("community", "", "", GROUPS, targets.errors), targets, 0.05 / 10)

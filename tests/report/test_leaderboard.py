@@ -19,7 +19,7 @@ from scipy import stats
 
 from gnnsna.cli.report import main
 from gnnsna.errors import InputError
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.leaderboard import columns_of, leaderboard_table
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -28,7 +28,8 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 def entries_of(*groups):
     cells = cells_in(*groups)
     return {
-        row["Model"]: row["toy"] for row in leaderboard_table(columns_of(cells), Labels(cells)).rows
+        row["Model"]: row["toy"]
+        for row in leaderboard_table(columns_of(cells), CellLabels(cells)).rows
     }
 
 

@@ -31,7 +31,7 @@ from gnnsna.report.charts import MOST_CHARTS, MOST_LINES
 from gnnsna.report.document import Chart
 from gnnsna.report.filters import filtered_cells
 from gnnsna.report.formats import markdown_text
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.sweep import sweep_report
 from gnnsna.settings import LossSettings
 
@@ -250,7 +250,7 @@ def test_labels_tell_cells_apart():
         transgnn_loss(weight=2.0),
     ]
     cells = cells_in(make_record(make_spec(x, lr=lr), 0.5) for x in losses for lr in (0.1, 0.2))
-    assert len(set(map(Labels(cells).name, cells))) == 2 * len(losses)
+    assert len(set(map(CellLabels(cells).name, cells))) == 2 * len(losses)
 
 
 def test_the_one_split_caveat_names_its_cell(tmp_path):

@@ -21,7 +21,7 @@ from gnnsna.cli import report, train
 from gnnsna.experiment.ledger import Ledger
 from gnnsna.experiment.store import Store
 from gnnsna.report.cells import cells_of_specs
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.notes import caveats
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -89,7 +89,7 @@ def test_two_graphs_with_the_same_file_names_stay_two_datasets(folders):
     ]
     cells = cells_in(*groups)
     expected = ["north", "south"] if north else ["data northe", "data southe"]
-    assert sorted({Labels(cells).dataset(c) for c in cells}) == [f"csv ({e})" for e in expected]
+    assert sorted({CellLabels(cells).dataset(c) for c in cells}) == [f"csv ({e})" for e in expected]
     assert [verdict.effect for verdict in verdicts_of(*groups)] == ["none detected"]
 
 
@@ -135,6 +135,6 @@ def test_releases_mix_and_the_mixture_and_the_gaps_are_named():
     (cell,), versions = cells_of_specs(specs, records)
     assert cell.estimate("test/accuracy").mean == pytest.approx(0.8)
     assert versions.other_code == records[:1]
-    missing, code, one_split = caveats([cell], Labels([cell]))
+    missing, code, one_split = caveats([cell], CellLabels([cell]))
     assert missing == "Missing: 1 of 3 runs of toy gcn baseline."
     assert "new and old" in code and "that split alone" in one_split

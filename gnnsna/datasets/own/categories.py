@@ -31,9 +31,9 @@ def encode(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
 def meaning(text: str) -> float | str:
     """Equal for texts that differ only in case, Unicode form, spacing or a final period.
 
-    9 and 9.0 are equal too.
+    9 and 9.0 are equal too. 1.1 and 1.10 are not, since as codes or versions they differ.
     """
-    if NUMBER.fullmatch(text):
+    if NUMBER.fullmatch(text) and float(text).is_integer():
         return float(text)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".") or text
 

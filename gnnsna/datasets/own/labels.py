@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnnsna.datasets.dataset import UNLABELLED
-from gnnsna.datasets.own.categories import encode, meaning, respelled
+from gnnsna.datasets.own.categories import NUMBER, encode, meaning, respelled
 from gnnsna.datasets.own.numbers import (
     AMBIGUOUS,
     MAYBE_THOUSANDS,
@@ -71,7 +71,8 @@ def _without_marks(table: FileTable, name: str, unlabelled: Collection[str]) -> 
 
 
 def _mark(text: str) -> float | str:
-    return meaning(text.removesuffix(".000"))
+    text = text.removesuffix(".000")
+    return float(text) if NUMBER.fullmatch(text) else meaning(text)
 
 
 def _is_mostly_numbers(column: FileTable) -> bool:

@@ -9,7 +9,7 @@ from gnnsna.errors import require_choice
 from gnnsna.report import entries
 from gnnsna.report.cells import Cell
 from gnnsna.report.document import Chart, Number, Report, Row, Table
-from gnnsna.report.labels import Labels
+from gnnsna.report.labels import CellLabels
 from gnnsna.report.notes import caveats, run_notes
 from gnnsna.report.papers import graphs, network_analysis, transgnn
 from gnnsna.report.papers.published import PAPER_NAMES
@@ -44,7 +44,7 @@ def build(source: Source) -> PaperResult:
 def _about_runs(cells: Sequence[Cell]) -> list[str]:
     counts = sorted({len(cell.runs) for cell in cells})
     span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
-    return [f"Runs a cell: {span}.", *caveats(cells, Labels(cells)), *run_notes(cells)]
+    return [f"Runs a cell: {span}.", *caveats(cells, CellLabels(cells)), *run_notes(cells)]
 
 
 def as_report(result: PaperResult, options: Mapping[str, str], description: str) -> Report:
