@@ -210,8 +210,9 @@ def script(name: str) -> Callable[[Bench], None]:
     return run
 
 
+SCRIPT_PARTS = ("width", "library", "simrank", "store", "peers", "predict", "memory")
 PARTS = {part.__name__: part for part in (fsgnn, transgnn, grid, tables, startup, scale)}
-PARTS |= {name: script(f"bench_{name}.py") for name in ("width", "library", "simrank", "store")}
+PARTS |= {name: script(f"bench_{name}.py") for name in SCRIPT_PARTS}
 
 
 def main() -> None:

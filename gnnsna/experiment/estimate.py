@@ -17,7 +17,7 @@ from gnnsna.training.setup import Setup
 # What torch, numba and Matplotlib map when they are first used; `ulimit -v` counts all of it.
 LIBRARY_BYTES = 200 << 20
 PREPARING_BYTES_PER_ARC = 145  # the adjacency, its blocks for each pass, and their transposes
-SAMPLING_BYTES_PER_ARC = 30  # the adjacency alone, where neighbours are sampled
+SAMPLING_BYTES_PER_ARC = 10  # the adjacency alone, where neighbours are sampled
 DEVICE_BYTES_PER_ARC = 48  # what a GPU holds of the blocks
 MEASURING_BYTES_PER_ARC = 60  # the scopes' edges, cosines, communities and triangles
 BYTES_PER_NODE = 200
@@ -68,7 +68,9 @@ def estimate(setup: Setup, keep: str, on_gpu: bool, view_arcs: int = 0) -> Memor
 
     if setup.train.samples_neighbours:  # the graph, the features and inference stay on the host
         weights = _weight_floats(model)
-        host = least_when_sampled(setup) + kept + 4 * (floats - weights)
+        layers, measuring = 4 * (floats - weights), _for_measuring(setup)
+        # All layers but the embeddings, about a third, are freed before they are measured.
+        host = least_when_sampled(setup) + kept + max(layers // 3, layers - measuring)
         return MemoryEstimate(host, 0, 4 * (weights + step))
     host = _for_any_training(setup) + kept + PREPARING_BYTES_PER_ARC * arcs
     # A sparse matrix's size counts its non-zeros, and a user's model is given it dense.
@@ -83,9 +85,12 @@ def least_when_sampled(setup: Setup) -> int:
 
 
 def _for_any_training(setup: Setup) -> int:
-    graph, is_measured = setup.task.graph, setup.measures.scopes or setup.loss.measures
-    measuring = MEASURING_BYTES_PER_ARC * graph.num_arcs if is_measured else 0
-    return LIBRARY_BYTES + BYTES_PER_NODE * graph.num_nodes + measuring
+    return LIBRARY_BYTES + BYTES_PER_NODE * setup.task.graph.num_nodes + _for_measuring(setup)
+
+
+def _for_measuring(setup: Setup) -> int:
+    is_measured = setup.measures.scopes or setup.loss.measures
+    return MEASURING_BYTES_PER_ARC * setup.task.graph.num_arcs if is_measured else 0
 
 
 def weight_bytes(model: Mapping[str, Any], num_features: int) -> int:
