@@ -13,8 +13,7 @@ from gnnsna.models.base import Init, Model, Output, check_rates, check_sizes
 from gnnsna.models.dropout import DropoutRng, dropout
 from gnnsna.models.inputs import FeatureRows, Inputs
 from gnnsna.sparse.attention import EdgeBlock, attend
-from gnnsna.sparse.kernels import VECTOR_FLOATS
-from gnnsna.sparse.matrix import narrow_product, numbered, product
+from gnnsna.sparse.matrix import narrow_product, numbered, product, run_by_run
 from gnnsna.sparse.receptive import receptive_field
 
 # A layer's input times a weight: on its block's sources, or on its targets.
@@ -133,7 +132,7 @@ class GAT(Model):
             lambda weight: product([graph.hidden_features.dropped(rng, rate)], weight),
             keep("first attention", graph.first, self.heads),
         )
-        hidden = _elu(hidden)
+        hidden = run_by_run(F.elu_, hidden)
         kept = dropout(hidden, rng, "hidden", graph.hidden_ids, rate)
         logits = self.output(
             graph.second,
@@ -142,13 +141,6 @@ class GAT(Model):
             keep("second attention", graph.second, 1),
         )
         return Output(logits, hidden[:, :count])
-
-
-def _elu(x: Tensor) -> Tensor:
-    """On a CPU the values past the last whole vector round differently, so ragged runs go alone."""
-    if x.is_cpu and len(x) > 1 and x[0].numel() % VECTOR_FLOATS:
-        return torch.cat([F.elu(run) for run in x.split(1)])
-    return F.elu(x, inplace=True)
 
 
 class GATv2(GAT):

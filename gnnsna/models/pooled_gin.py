@@ -84,16 +84,17 @@ class PooledGIN(Pooled):
             yield x
 
     def _run(self, chunk: Chunk, rng: DropoutRng | None) -> Output:
-        *_, embeddings = self._hidden(chunk, rng)
+        *layers, hidden = self._hidden(chunk, rng)
         last = self._gin.convs[-1].nn.lins[1]
         if self.readout == "max":
-            pooled = pool(F.linear(embeddings, last.weight, last.bias), chunk, "max")
+            pooled = pool(F.linear(hidden, last.weight, last.bias), chunk, "max")
         else:
-            pooled = F.linear(pool(embeddings, chunk, self.readout), last.weight)
+            pooled = F.linear(pool(hidden, chunk, self.readout), last.weight)
             times = chunk.starts.diff()[:, None] if self.readout == "sum" else 1
             pooled = pooled + times * last.bias
-        return Output(self.head(pooled, rng), embeddings)
+        return Output(self.head(pooled, rng), layers[-1] if layers else hidden)
 
     @torch.no_grad()
     def _layers(self, chunk: Chunk) -> list[Tensor]:
-        return list(self._hidden(chunk, None))
+        *layers, hidden = self._hidden(chunk, None)
+        return layers or [hidden]

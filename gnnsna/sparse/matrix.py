@@ -1,6 +1,6 @@
 """Products on the run axis, [R, N, D]: by constant matrices, dense or sparse, and by weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -9,6 +9,8 @@ import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from gnnsna.sparse.kernels import VECTOR_FLOATS
 
 # A strip of a wide array's columns stays in the cache. On a dense graph that repays copying it.
 STRIP, STRIPS_FROM_DEGREE = 32, 40
@@ -168,10 +170,11 @@ def run_product(a: Tensor, b: Tensor, onto: Tensor | None = None) -> Tensor:
     """a [R, M, K] times b [R, K, N], plus `onto` [R, M, N], which may be overwritten.
 
     It has no gradient of its own. Where the runs' arrays would not all be aligned as those of a
-    single run are, they are multiplied one by one.
+    single run are, or are vectors, for which BLAS has other code, they are multiplied one by one.
     """
     steps = (a.stride(0), b.stride(0), a.shape[1] * b.shape[2])
-    if len(a) == 1 or not a.is_cpu or not any(step % ALIGNED_FLOATS for step in steps):
+    is_uneven = any(step % ALIGNED_FLOATS for step in steps) or 1 in (a.shape[1], b.shape[2])
+    if len(a) == 1 or not a.is_cpu or not is_uneven:
         return torch.bmm(a, b) if onto is None else onto.baddbmm_(a, b)
     return torch.cat(
         [
@@ -184,6 +187,16 @@ def run_product(a: Tensor, b: Tensor, onto: Tensor | None = None) -> Tensor:
 def _alone(x: Tensor, run: int) -> Tensor:
     own = x[run : run + 1]
     return own.clone() if own.storage_offset() % ALIGNED_FLOATS else own
+
+
+def run_by_run(elementwise: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """`elementwise(x)` for x [R, ...], rounded as for each run alone. It may work in place.
+
+    On a CPU the values past the last whole vector round differently, so ragged runs go alone.
+    """
+    if x.is_cpu and len(x) > 1 and x[0].numel() % (2 * VECTOR_FLOATS):  # torch takes two at a time
+        return torch.cat([elementwise(run.clone()) for run in x.split(1)])
+    return elementwise(x)
 
 
 class _SumOfProducts(torch.autograd.Function):

@@ -12,6 +12,7 @@ from gnnsna.models.dropout import DropoutRng
 from gnnsna.scores.base import Predicts
 from gnnsna.scores.decisions import Accuracy, MacroF1, WeightedF1
 from gnnsna.scores.ranking import AUC, AveragePrecision
+from gnnsna.sparse.matrix import run_by_run
 from gnnsna.tasks.base import TaskData
 from gnnsna.tasks.batch import Batch
 from gnnsna.tasks.decoders import Decoder, Labels
@@ -47,13 +48,14 @@ class MultiLabelClassification(NodeLevelTask):
 
     def loss(self, readout: Tensor, batch: Batch, rng: DropoutRng | None) -> Tensor:
         assert batch.targets is not None
-        each = F.binary_cross_entropy_with_logits(
-            readout,
-            batch.targets.expand_as(readout),
-            pos_weight=self.class_weights,
-            reduction="none",
-        )
-        return each.mean((1, 2))
+        targets = batch.targets
+
+        def cross_entropy(logits: Tensor) -> Tensor:
+            return F.binary_cross_entropy_with_logits(
+                logits, targets.expand_as(logits), pos_weight=self.class_weights, reduction="none"
+            )
+
+        return run_by_run(cross_entropy, readout).mean((1, 2))
 
     def constant_prediction(self) -> np.ndarray:
         return np.log(self.odds)

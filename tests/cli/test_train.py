@@ -34,7 +34,7 @@ BAD_INPUT = {
     "model.heads=2": "model.heads is not a setting",
     "dataset=corra": "choose from actor, airports_usa",
     "model=vgg": "choose from fsgnn",
-    "recipe=best": "choose from fsgnn, paper",
+    "recipe=best": "choose from errica, fsgnn, paper",
     "recipe=fsgnn": "no settings for dataset=sbm",
     "experiment=table99": "choose from",
     "loss=modularity loss.lam=1.5": "outside [0, 1]",

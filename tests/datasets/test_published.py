@@ -16,7 +16,7 @@ SIZES = re.findall(r"^\| `(\w+)`" + r" \| ([\d,]+)" * 4, MANUAL, re.MULTILINE)
 
 def test_the_manual_lists_every_dataset():
     configs = {path.stem for path in (Path(__file__).parents[2] / "conf/dataset").glob("*.yaml")}
-    assert {row[0] for row in SIZES} == configs - {"csv", "pyg"}
+    assert {row[0] for row in SIZES} == configs - {"csv", "pyg", "tu"}
 
 
 @pytest.mark.parametrize("row", SIZES, ids=lambda row: row[0])

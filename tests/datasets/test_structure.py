@@ -95,5 +95,5 @@ def test_a_second_call_is_read_from_the_cache(monkeypatch):
 
 @pytest.mark.parametrize("setting", ["shufled", 1, None])
 def test_an_unknown_setting_is_refused(load, setting):
-    with pytest.raises(InputError, match="choose from auto, true, false, shuffled"):
+    with pytest.raises(InputError, match="choose from auto, true, false, with_ids, shuffled"):
         structure.uses_structure(load("karate"), setting)

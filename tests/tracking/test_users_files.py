@@ -11,6 +11,7 @@ from experiment.sweeping import TINY, files, rows
 from tracking.stored import SAMPLE, SAMPLE_ID, add, copy_sample, sync
 from tracking.tables import logged
 
+from gnnsna.cli.analyze import OF_A_RUN
 from gnnsna.cli.main import dispatch
 from gnnsna.errors import InputError
 from gnnsna.experiment.ledger import Ledger
@@ -122,7 +123,8 @@ def test_analyze_updates_its_own_files_and_no_others(tmp_path, capsys):
     run, out = copy_sample(tmp_path / "run"), tmp_path / "thesis"
     command = ["analyze", str(run), "--out", str(out), "--graphml"]
     assert dispatch(command) == 0
-    (out / ".gnnsna-files.json").unlink()  # as in a folder from before there were listings
+    for name in (".gnnsna-files.json", *OF_A_RUN):  # as in a folder from before there were these
+        (out / name).unlink()
     assert dispatch(command) == 0
     next(out.glob("*.graphml")).write_text("mine")
     before = files(out)

@@ -11,7 +11,7 @@ from gnnsna.measures import cosines, scope
 from gnnsna.models import dropout
 from gnnsna.models.base import Model, Output
 from gnnsna.tasks import neighbours
-from gnnsna.training import architecture, evaluation, loop, measuring, objective
+from gnnsna.training import architecture, evaluation, measuring, objective, tally
 from gnnsna.training.checkpoint import load_checkpoint, save_checkpoint
 
 ON_A_DEVICE = [
@@ -128,7 +128,7 @@ def test_an_epoch_reaches_a_device_only_by_send_and_fetch(overrides, monkeypatch
 
     for module in (evaluation, objective, scope, dropout, neighbours):
         monkeypatch.setattr(module, "send", send)
-    for module in (loop, cosines):
+    for module in (tally, cosines):
         monkeypatch.setattr(module, "fetch", fetch)
     specs = specs_of(f"{overrides} seeds=[0,1] loss.view=graph")
     training = start(specs, device="meta")
