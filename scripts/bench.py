@@ -190,6 +190,7 @@ def scale(bench: Bench) -> None:
     header("GCN, loss=full, all scopes: nodes", "Edges", "s an epoch", "Command of 21, s", "GB")
     for nodes, repeats in ((10_000, REPEATS), (100_000, REPEATS), (1_000_000, 1)):
         overrides = f"model=gcn loss=full dataset.nodes={nodes} dataset.degree=20 keep=none"
+        overrides += " recipe=paper"
         overrides += " mlflow=false"  # whose start would take a core from the shorter runs
         tries = []
         for repeat in range(repeats):

@@ -23,7 +23,8 @@ from gnnsna.experiment.store import Store, write_run
 from gnnsna.tracking.journal import Journal
 
 TRAIN = Path(__file__).resolve().parents[1] / "train.py"
-TINY = ["dataset=karate", "model=gcn", "train.epochs=2", "measures.scopes=[]", "workers=1"]
+TINY = ["dataset=karate", "model=gcn", "recipe=paper", "train.epochs=2", "measures.scopes=[]"]
+TINY += ["workers=1"]
 
 
 def train(store: Store, *overrides: str) -> tuple[float, float, float]:

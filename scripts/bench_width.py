@@ -48,7 +48,7 @@ def milliseconds_an_epoch(overrides: str, epochs: int, folder: Path) -> float:
         times.append(time.perf_counter())
         update(*arguments)
 
-    words = f"{overrides} train.epochs={epochs} keep=none mlflow=false".split()
+    words = f"{overrides} recipe=paper train.epochs={epochs} keep=none mlflow=false".split()
     with patch.object(Selection, "update", noted), redirect_stdout(log), redirect_stderr(log):
         status = dispatch([*words, f"output_dir={folder}", "device=cpu"])
     if status:

@@ -68,7 +68,7 @@ if [ $# -gt 0 ]; then
 fi
 
 gnnsna=("${PYTHON:-$root/.venv/bin/python}" "$root/train.py")
-sweep=(-m dataset=karate model=gcn 'seeds=0,1' "train.epochs=${EPOCHS:-2500}" 'measures.scopes=[]')
+sweep=(-m dataset=karate model=gcn recipe=paper 'seeds=0,1' "train.epochs=${EPOCHS:-2500}" 'measures.scopes=[]')
 cluster=(hydra/launcher=submitit_slurm hydra.launcher.cpus_per_task=1 checkpoint_seconds=0.2)
 cd "$home"
 running() { squeue -h -t RUNNING -o %i; }

@@ -1,14 +1,16 @@
-"""format_1/ was written by release 0.1.0. Never regenerate it: later releases must open it."""
+"""Never regenerate the samples format_1/ and format_2/: later releases must open them."""
 
 import json
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from experiment.sweeping import rows, sweep
 from safetensors.numpy import load_file
 
+import gnnsna
 from gnnsna.cli.compose import expand
 from gnnsna.errors import InputError
 from gnnsna.experiment.results_csv import update_results_csv
@@ -16,6 +18,8 @@ from gnnsna.experiment.store import Store, flatten
 
 SAMPLE = Store(Path(__file__).with_name("format_1"))
 (ID,) = SAMPLE.ids()
+NEWEST = Store(Path(__file__).with_name("format_2"))
+(NEWEST_ID,) = NEWEST.ids()
 
 
 @pytest.fixture
@@ -33,11 +37,20 @@ def test_the_sample_opens():
     assert sum(each.size for each in load_file(folder / "weights.safetensors").values()) == 150
 
 
+def test_the_newest_sample_opens_and_predicts_its_stored_classes():
+    record, folder = NEWEST.record(NEWEST_ID), NEWEST.folder(NEWEST_ID)
+    assert (record.format, record.score, record.threads) == (2, "auc", 1)
+    assert NEWEST.history(NEWEST_ID)["graph/modularity"][0].tolist() == [0, 1, 2, 3, 4]
+    predicted = gnnsna.load(folder).predict()["prediction"].astype(str)
+    assert predicted.tolist() == pd.read_csv(folder / "nodes.csv", dtype=str)["prediction"].tolist()
+
+
 def test_a_new_run_has_the_samples_fields_and_no_pickle(tmp_path):
     (run,) = sweep(tmp_path, keep="epochs").runs
     folder = Store(tmp_path).folder(run.id)
-    new, old = (json.loads((f / "run.json").read_text()) for f in (folder, SAMPLE.folder(ID)))
-    assert new.keys() > old.keys()
+    folders = (folder, NEWEST.folder(NEWEST_ID))
+    new, old = (json.loads((each / "run.json").read_text()) for each in folders)
+    assert new.keys() == old.keys()
     readers = {
         ".npy": np.load,
         ".safetensors": load_file,
