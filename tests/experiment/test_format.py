@@ -42,7 +42,7 @@ def test_the_newest_sample_opens_and_predicts_its_stored_classes():
     assert (record.format, record.score, record.threads) == (2, "auc", 1)
     assert NEWEST.history(NEWEST_ID)["graph/modularity"][0].tolist() == [0, 1, 2, 3, 4]
     predicted = gnnsna.load(folder).predict()["prediction"].astype(str)
-    assert predicted.tolist() == pd.read_csv(folder / "nodes.csv", dtype=str)["prediction"].tolist()
+    assert predicted.tolist() == pd.read_csv(folder / "nodes.csv", dtype=str)["predicted"].tolist()
 
 
 def test_a_new_run_has_the_samples_fields_and_no_pickle(tmp_path):
