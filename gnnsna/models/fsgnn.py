@@ -47,7 +47,11 @@ class FSGNN(Model):
         self.floats_per_node = 6 * branches * hidden
         layers = [init.linear(f"branch {k}", init.num_features, hidden) for k in range(branches)]
         self.weights = nn.ParameterList(weight for weight, _ in layers)
-        self.biases = nn.Parameter(torch.cat([bias.data for _, bias in layers], 1))
+        # Not torch.cat: on the meta device, where sizes are estimated, it imports torch._dynamo.
+        biases = torch.empty(len(init.seeds), branches, hidden, device=self.weights[0].device)
+        for k, (_, bias) in enumerate(layers):
+            biases[:, k : k + 1] = bias.data
+        self.biases = nn.Parameter(biases)
         self.selection = init.constant(1.0, branches)
         self.output_weight, self.output_bias = init.linear(
             "output", branches * hidden, init.num_outputs

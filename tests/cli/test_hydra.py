@@ -166,3 +166,10 @@ def test_a_failed_launcher_job_prints_one_line():
     failure, ending = (line for line in output.splitlines() if "[HYDRA]" not in line)
     assert failure.startswith("A job failed: 1 of its runs") and "not finite" in failure
     assert "gnnsna sync outputs" in ending
+
+
+def test_a_run_of_the_papers_spares_the_slow_imports(tmp_path):
+    words = ["dataset=karate", "model=fsgnn", "loss=full", "train.epochs=1", "mlflow=false"]
+    script = f"import sys; from gnnsna.cli.main import dispatch; assert not dispatch({words}); "
+    script += "sys.exit(bool({'torch._dynamo', 'torch_geometric', 'sklearn'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
