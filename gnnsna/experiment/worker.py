@@ -92,10 +92,9 @@ class GroupJob:
         """Train, report each run that diverges, and save the others."""
         started, first = time.perf_counter(), self.runs[0]
         setup, cores = setup_of(first.spec, self.device), torch.get_num_threads()
-        require(
-            (setup.dataset.digest, code_digest(first.spec)) == (first.data, first.code),
-            "its data or code changed after the command started; run the command again.",
-        )
+        changed = "changed after the command started; run the command again."
+        require(setup.dataset.digest == first.data, f"its data {changed}")
+        require(code_digest(first.spec) == first.code, f"its code {changed}")
         members = [Member(run.spec.seed, run.spec.loss) for run in self.runs]
         with limited_to(self.options.threads or threads_for(setup, cores)):
             training = Training(setup, members, "epochs" in self.keep, cores)

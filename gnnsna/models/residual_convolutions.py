@@ -147,7 +147,7 @@ class SAGELayer(Convolution):
         return self.root if self.skip is None else self.root + self.skip
 
 
-class GATLayer(Convolution):
+class SingleHeadGATLayer(Convolution):
     """PyG's GATConv with one head. It adds self-loops only where no skip carries the node's row."""
 
     floats_per_arc, gpu_floats_per_arc = 1, 8
@@ -178,4 +178,8 @@ def _attend(block: PreparedBlock, scores: Tensor, x: Tensor) -> Tensor:
     return attend_with_one_head(block.matrix, of_sources, block.on_targets(of_targets), x)
 
 
-CONVOLUTIONS: dict[str, type[Convolution]] = {"gcn": GCNLayer, "sage": SAGELayer, "gat": GATLayer}
+CONVOLUTIONS: dict[str, type[Convolution]] = {
+    "gcn": GCNLayer,
+    "sage": SAGELayer,
+    "gat": SingleHeadGATLayer,
+}

@@ -19,7 +19,7 @@ from gnnsna.models.base import Model, Output
 from gnnsna.models.dropout import DropoutRng
 from gnnsna.models.inputs import Inputs
 from gnnsna.models.residual import ResidualGNN
-from gnnsna.models.residual_convolutions import GATLayer, PreparedBlock
+from gnnsna.models.residual_convolutions import PreparedBlock, SingleHeadGATLayer
 from gnnsna.models.wrapper import Wrapper
 from gnnsna.sparse.matrix import DenseMatrix, Matrix
 from gnnsna.sparse.receptive import Block
@@ -156,7 +156,7 @@ class SampledResidual(Sampled):
             f"train.fanout={fanout} has {len(self.fanouts)} numbers for model.layers={layers}; "
             "give one number, or one for each layer.",
         )
-        self.attends = model.kind is GATLayer
+        self.attends = model.kind is SingleHeadGATLayer
         self.floats_per_node = 3 * model.hidden  # two layers, and the last epoch's embeddings
 
     def _sampler(self, inputs: Inputs) -> NeighbourSampler:

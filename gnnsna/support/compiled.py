@@ -1,13 +1,21 @@
 """numba's `njit`, with a cache on disk that makes a damaged entry again."""
 
+import os
 import pickle
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from numba import njit
+from numba import config, njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
+
+from gnnsna.support.cache import cache_folder
+
+# numba writes beside the source, which a shared installation does not allow.
+if not os.access(Path(__file__).parent, os.W_OK):
+    config.CACHE_DIR = config.CACHE_DIR or str(cache_folder("numba"))  # type: ignore[attr-defined]
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:

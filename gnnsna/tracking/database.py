@@ -53,7 +53,8 @@ def prepare_database(store: Store, say: Callable[[str], None], thorough: bool) -
 
     Call it under the store's MLflow lock. `thorough` reads every page in search of damage.
     """
-    from mlflow import MlflowClient
+    from mlflow.store.tracking import DEFAULT_LOCAL_FILE_AND_ARTIFACT_PATH
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     path, state = database(store), _state(store, thorough, wait=30)
     if state is _State.OURS:
@@ -62,7 +63,8 @@ def prepare_database(store: Store, say: Callable[[str], None], thorough: bool) -
     if state is _State.DAMAGED:
         say(f"{path} is damaged; it is kept as {_set_aside(path).name}, and made again.")
     with replacing(path) as draft:  # a half-made database cannot be opened again
-        MlflowClient(sqlite_uri(draft)).search_experiments(max_results=1)
+        made = SqlAlchemyStore(sqlite_uri(draft), DEFAULT_LOCAL_FILE_AND_ARTIFACT_PATH)
+        made.engine.dispose()  # Windows cannot rename an open file
 
 
 def _state(store: Store, thorough: bool, wait: float) -> _State:

@@ -41,7 +41,7 @@ def test_the_newest_sample_opens_and_predicts_its_stored_classes():
     record, folder = NEWEST.record(NEWEST_ID), NEWEST.folder(NEWEST_ID)
     assert (record.format, record.score, record.threads) == (2, "auc", 1)
     assert NEWEST.history(NEWEST_ID)["graph/modularity"][0].tolist() == [0, 1, 2, 3, 4]
-    predicted = gnnsna.load(folder).predict()["prediction"].astype(str)
+    predicted = gnnsna.load(folder).predict()
     assert predicted.tolist() == pd.read_csv(folder / "nodes.csv", dtype=str)["predicted"].tolist()
 
 

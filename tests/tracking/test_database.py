@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
+import psutil
 import pytest
 from mlflow import MlflowClient
 from mlflow.store.entities import PagedList
@@ -11,8 +12,15 @@ from tracking.stored import add, sync
 from tracking.tables import all_finished, logged, query
 
 from gnnsna.experiment.store import Store
+from gnnsna.tracking.database import prepare_database
 from gnnsna.tracking.sync import Sync
 from gnnsna.tracking.trials import log_trial
+
+
+def test_a_new_database_is_closed_before_it_takes_its_name(tmp_path):
+    prepare_database(Store(tmp_path), print, thorough=False)
+    assert not [file for file in psutil.Process().open_files() if str(tmp_path) in file.path]
+    assert query(tmp_path, "SELECT name FROM experiments") == [("Default",)]
 
 
 def figures(folder):
