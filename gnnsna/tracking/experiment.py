@@ -185,7 +185,8 @@ class Experiment:
             for step, value in zip(steps.tolist(), values.tolist(), strict=True)
         ]
         for start in range(0, len(metrics), BATCH):
-            self._ask(self.client.log_batch, mlflow_id, metrics[start : start + BATCH])
+            # Last step first, or MLflow rewrites a metric's latest value for every point.
+            self._ask(self.client.log_batch, mlflow_id, metrics[start : start + BATCH][::-1])
 
     def points(self, mlflow_id: str) -> History:
         """Every point that a run has."""
