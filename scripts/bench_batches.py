@@ -113,16 +113,17 @@ def accuracy(setting: Setting) -> None:
     model = "model=ressage model.layers=2 model.dropout=0.5 recipe=paper train.select=val_score"
     model += " train.weight_decay=0.0005"
     # Sampling takes 14 steps an epoch on facebook, and one on Pubmed's 60 training nodes.
-    for dataset, runs, epochs in [
-        ("facebook", "splits=[0,1,2,3]", (100, 15)),
-        ("pubmed", "seeds=range(0,10)", (100, 100)),
+    for dataset, norm, runs, epochs in [
+        ("facebook", "batch", "splits=[0,1,2,3]", (100, 15)),
+        ("pubmed", "batch", "seeds=range(0,10)", (100, 100)),
+        ("pubmed", "layer", "seeds=range(0,10)", (100, 100)),
     ]:
-        common = f"dataset={dataset} {model} {runs}"
-        whole = setting.accuracies(f"{common} train.epochs={epochs[0]}", dataset)
+        common, name = f"dataset={dataset} {model} model.norm={norm} {runs}", f"{dataset}-{norm}"
+        whole = setting.accuracies(f"{common} train.epochs={epochs[0]}", name)
         drawn = setting.accuracies(
-            f"{common} train.epochs={epochs[1]} train.fanout=10", f"{dataset}-sampled"
+            f"{common} train.epochs={epochs[1]} train.fanout=10", f"{name}-sampled"
         )
-        row(dataset, len(whole), spread(whole), spread(drawn), mean(drawn) - mean(whole))
+        row(name, len(whole), spread(whole), spread(drawn), mean(drawn) - mean(whole))
 
 
 def spread(values: list[float]) -> str:
