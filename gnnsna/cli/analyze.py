@@ -128,6 +128,7 @@ def _load(
 ) -> tuple[SavedEmbeddings, MeasureSettings, int, Config | None]:
     """The embeddings, how to measure them, the epoch to show, and any dataset named for them."""
     from gnnsna.cli.compose import dataset_config
+    from gnnsna.cli.load import settings_for
     from gnnsna.experiment.store import read_record
     from gnnsna.library.saved import from_files, from_run, own_settings, training_data
 
@@ -138,11 +139,17 @@ def _load(
             text.lstrip("+~").startswith(("dataset=", "dataset.")),
             f"analyze does not use {text}; it takes dataset.* and measures.* settings, and --out.",
         )
-    config: Config | None = dataset_config(of_dataset) if of_dataset else None
+    config: Config | None = None
     if paths[0].is_dir():
         require(len(paths) == 1, "Analyze one run's folder at a time.")
         require(split is None, "A run has its own split; leave out --split.")
+        require(
+            not (paths[0] / "runs").is_dir(),
+            f"{paths[0]} is an output_dir; name one of its runs, as {paths[0] / 'runs' / 'ID'}.",
+        )
         record = read_record(paths[0])
+        if of_dataset:
+            config = settings_for(record.settings["dataset"], allowed, of_dataset, as_trained=True)
         own = dict(record.settings["measures"])
         # A folder may come from anyone, so it does not get to name functions to call.
         own["extra"] = [name for name in own["extra"] if name.isidentifier() or name in allowed]
@@ -152,8 +159,8 @@ def _load(
         return from_run(paths[0], record, config), settings, record.best_epoch, config
     for path in paths:
         require(path.exists(), f"{path} does not exist; name a run's folder, or .npy files.")
-    if config is None:
-        raise InputError("Say which graph the embeddings are of: add dataset=NAME or dataset=csv.")
+    require(of_dataset, "Say which graph the embeddings are of: add dataset=NAME or dataset=csv.")
+    config = dataset_config(of_dataset)
     settings = _settings({}, of_measures)
     saved = from_files(paths, config, split)
     return saved, settings, max(saved.embeddings), config

@@ -138,7 +138,7 @@ class Decisions(Decoder):
     def notes(self) -> list[str]:
         if self.confidence_weights is not None:
             return []
-        return ["confidence is the model's own probability, for want of validation data to fit it."]
+        return ["confidence is the model's own probability: too little validation data to fit it."]
 
 
 @dataclass(frozen=True)

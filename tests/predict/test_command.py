@@ -18,6 +18,7 @@ from predict.applying import (
 from scipy.special import softmax
 
 import gnnsna
+from gnnsna.cli.main import dispatch
 from gnnsna.experiment.store import Store
 
 TEAM = [FEATURES, "dataset.label=team"]
@@ -182,3 +183,19 @@ def test_runs_on_several_datasets_need_a_choice(capsys):
     assert "karate by" in refusal(capsys, "outputs")
     assert len(predict("outputs", "--where", "dataset=sbm")["id"]) == 60
     assert len(predict("outputs", "dataset=karate")["id"]) == 34
+
+
+def test_a_named_label_chooses_among_a_folders_runs(own):
+    train(*own, "dataset.features=[age]", "dataset.label=team,city")
+    assert set(predict("outputs", "dataset.label=city")["prediction"]) <= {"Rome", "Oslo", "Lima"}
+
+
+def test_analyze_takes_one_run_and_only_the_places_of_its_moved_files(own, capsys):
+    (folder,) = train(*own, *TEAM)
+    assert dispatch(["analyze", "outputs"]) == 2
+    assert "name one of its runs" in capsys.readouterr().err
+    for name in ("edges", "nodes"):
+        Path(f"{name}.csv").rename(f"moved_{name}.csv")
+    moved = ["dataset.edges=moved_edges.csv", "dataset.nodes=moved_nodes.csv"]
+    assert dispatch(["analyze", str(folder), *moved, "--out", "page"]) == 0
+    assert Path("page/analysis.html").exists()

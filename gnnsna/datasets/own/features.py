@@ -118,8 +118,8 @@ def with_features(dataset: Dataset, raw: RawFeatures, encoding: Encoding) -> Dat
     missing = [name for name in encoding.columns if name not in raw.numeric | raw.categorical]
     require(
         not missing,
-        f"{dataset.name} lacks the node column {', '.join(missing[:8])}, which the model was "
-        "trained with; add it.",
+        f"The graph of {dataset.name} lacks the node column {', '.join(missing[:8])}, which the "
+        "model was trained with; add it to the nodes.",
     )
     blocks: list[Features] = []
     columns = list(encoding.numeric)

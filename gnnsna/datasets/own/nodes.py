@@ -52,7 +52,9 @@ def read_nodes(
 
     split = table.find("split_column", options.split_column, SPLITS)
     if label and (masks := _read_split(table, split) if split else _read_masks(table)) is not None:
-        notes.append(f"split: {split or listed(MASK_COLUMNS)}")
+        source = split or listed(MASK_COLUMNS)
+        is_used = fitted or scheme in ("auto", "column")
+        notes.append(f"split: {source}" if is_used else f"split: {scheme}, and not {source}")
         dataset = with_own_splits(dataset, "column", masks, str(table.path), not fitted, notes)
     scheme = "auto" if fitted and scheme == "column" else scheme  # this graph may have none
     dataset = replace(dataset, splits=choose_splits(dataset, scheme))
