@@ -46,10 +46,15 @@ class GraphCollection(Dataset):
         return digest(super().digest, self.starts, self.per_graph.digest, self.standardize)
 
     def with_splits(self, scheme: str) -> "GraphCollection":
-        """With the splits of `dataset.split=scheme`. `auto` is the data's own, or else `folds`."""
-        stored = self.per_graph.stored_splits | {"folds": stratified_folds(self.per_graph.strata)}
-        graphs = replace(self.per_graph, stored_splits=stored)
-        return replace(self, per_graph=replace(graphs, splits=choose_splits(graphs, scheme)))
+        """With the splits that `split_graphs` gives."""
+        return replace(self, per_graph=split_graphs(self.per_graph, scheme))
+
+
+def split_graphs(per_graph: Dataset, scheme: str) -> Dataset:
+    """With the splits of `dataset.split=scheme`. `auto` is the data's own, or else `folds`."""
+    stored = per_graph.stored_splits | {"folds": stratified_folds(per_graph.strata)}
+    graphs = replace(per_graph, stored_splits=stored)
+    return replace(graphs, splits=choose_splits(graphs, scheme))
 
 
 def labelled_graphs(targets: Targets, ids: np.ndarray | None = None) -> Dataset:

@@ -150,7 +150,12 @@ def _targets(files: TUFiles, num_graphs: int) -> Targets:
     known = ~np.isnan(values[:, 0])
     classes, targets.labels[known] = np.unique(values[known, 0], return_inverse=True)
     names = tuple(f"{number:.15g}" for number in classes)
-    return judged(replace(targets, class_names=names), what, True, "")
+    targets = judged(replace(targets, class_names=names), what, True, "")
+    if not files.has("graph_attributes"):
+        return targets
+    numbers = files.path("graph_attributes").name
+    why = f"The label is {what}; to learn the numbers in {numbers}, move the former away."
+    return replace(targets, values=None, value_names=(), why_no_values=why)
 
 
 def _with_folds(per_graph: Dataset, path: Path) -> Dataset:

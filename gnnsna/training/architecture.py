@@ -39,6 +39,6 @@ def check_sampling(model: Model, name: str) -> None:
     """Refuse, by its `name`, a model that cannot."""
     require(
         can_sample(model),
-        f"model={name} cannot train on sampled neighbours; use resgcn, ressage, resgat or a PyG "
-        "model, or leave out train.fanout and train.batch_nodes.",
+        f"model={name} cannot train on sampled neighbours; use resgcn, ressage, resgat, gin or a "
+        "PyG model, or leave out train.fanout and train.batch_nodes.",
     )

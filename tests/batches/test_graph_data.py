@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from batches.molecules import graphs, write_csv, write_tu
 from torch_geometric.io import read_tu_data
@@ -109,3 +110,23 @@ def test_a_graph_with_two_labels_is_refused(tmp_path):
         file.write("\nm0,99,C,60,toxic")
     with pytest.raises(InputError, match="'toxic' in column label differs from an earlier row"):
         load(overrides)
+
+
+def test_copies_of_a_graphs_label_and_identifiers_are_no_features(tmp_path):
+    overrides = write_csv(tmp_path, graphs())
+    clean, table = load(overrides), pd.read_csv(tmp_path / "atoms.csv")
+    table["is_toxic"] = table["molecule"].str[1:].astype(int) % 2
+    table["verdict"] = table["label"].str.upper()  # on one row of each graph
+    table["atom_id"] = range(len(table))
+    table.to_csv(tmp_path / "atoms.csv", index=False)
+    assert load(overrides).digest == clean.digest
+    assert load(f"{overrides} dataset.features=[mass,is_toxic]").features.shape[1] == 2
+
+
+def test_class_codes_never_stand_in_for_a_tu_folders_attributes(tmp_path):
+    overrides = write_tu(tmp_path / "TOY", graphs())
+    np.savetxt(tmp_path / "TOY" / "TOY_graph_attributes.txt", np.arange(40) + 100.5)
+    per_graph = load(overrides).per_graph
+    assert per_graph.class_names == ("-1", "1")
+    with pytest.raises(InputError, match="graph_attributes"):
+        per_graph.require_values()

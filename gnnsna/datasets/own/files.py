@@ -63,8 +63,7 @@ def from_files(
             "dataset.graph_column takes edges and nodes as tables, and no dataset.feature_file.",
         )
         pair = _read_tables(edges, nodes, directed, options)
-        graphs = graphs_from_tables(*pair, str(graph_column), directed, options, fitted)
-        return graphs.with_splits(split)
+        return graphs_from_tables(*pair, str(graph_column), directed, split, options, fitted)
     tables: list[FileTable] = []
     if has_arrays:
         for_arrays = {

@@ -58,18 +58,15 @@ def is_identifier(name: str, values: np.ndarray) -> bool:
     return bool(is_serial or is_long) and len(np.unique(known)) == len(known) >= FEWEST_UNNAMED_IDS
 
 
-def without_label_copies(
-    dataset: Dataset, raw: RawFeatures
-) -> tuple[Dataset, RawFeatures, list[str]]:
-    """`raw` without the columns that repeat the label under other names, and those columns.
+def label_copies(dataset: Dataset, raw: RawFeatures) -> tuple[Dataset, list[str]]:
+    """`dataset`, and the columns of `raw` that repeat its label under other names.
 
     Each split judges by its own training labels, and a column goes only if all splits agree. A
     split that is outvoted would train on what its held-out labels decided, so it is refused.
     """
-    codes = {name: np.where(at < 0, np.nan, at) for name, (_, at) in raw.categorical.items()}
-    columns = raw.numeric | codes
+    columns = as_numbers(raw)
     if not columns or not dataset.splits:
-        return dataset, raw, []
+        return dataset, []
     verdicts = [_copies(columns, dataset, split.train) for split in dataset.splits]
     copies = [name for name in columns if all(name in verdict for verdict in verdicts)]
     refused = {
@@ -78,7 +75,13 @@ def without_label_copies(
         for index, verdict in enumerate(verdicts)
         if (others := sorted(verdict.difference(copies)))
     }
-    return replace(dataset, refused_splits=refused), raw.without(copies), copies
+    return replace(dataset, refused_splits=refused), copies
+
+
+def as_numbers(raw: RawFeatures) -> dict[str, np.ndarray]:
+    """Each column [N], with categories as their codes, and NaN where a cell is empty."""
+    codes = {name: np.where(at < 0, np.nan, at) for name, (_, at) in raw.categorical.items()}
+    return raw.numeric | codes
 
 
 def _copies(columns: dict[str, np.ndarray], dataset: Dataset, train: np.ndarray) -> set[str]:

@@ -1,19 +1,27 @@
 """Many graphs in one pair of tables, told apart by the column `dataset.graph_column`."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gnnsna.datasets.collection import GraphCollection, about_graphs, collect, labelled_graphs
+from gnnsna.datasets.collection import (
+    GraphCollection,
+    about_graphs,
+    collect,
+    labelled_graphs,
+    split_graphs,
+)
 from gnnsna.datasets.dataset import Dataset
 from gnnsna.datasets.encoding import Encoding
 from gnnsna.datasets.own.columns import fitted_columns, note_columns, read_columns
 from gnnsna.datasets.own.edges import SOURCES, TARGETS, read_edges
 from gnnsna.datasets.own.features import RawFeatures, fit_encoding, with_features
 from gnnsna.datasets.own.ids import IDS, id_array, id_cells
-from gnnsna.datasets.own.nodes import LABELS, MASK_COLUMNS, SPLITS, read_nodes
+from gnnsna.datasets.own.leaks import as_numbers
+from gnnsna.datasets.own.nodes import LABELS, MASK_COLUMNS, SPLITS, default_features, read_nodes
 from gnnsna.datasets.own.options import Options
 from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable
 from gnnsna.datasets.own.targets import no_targets
@@ -25,13 +33,15 @@ def graphs_from_tables(
     nodes: FileTable | None,
     column: str,
     directed: bool,
+    scheme: str,
     options: Options,
     fitted: Encoding | None,
 ) -> GraphCollection:
     """The node table's `column` names each node's graph. Its label and split are the graph's.
 
     If the edge table has that column too, ids count within each graph, and become GRAPH/ID.
-    `fitted` is another dataset's encoding, to apply in place of fitting one.
+    `scheme` is the setting `dataset.split`. `fitted` is another dataset's encoding, to apply in
+    place of fitting one.
     """
     if nodes is None:
         raise InputError("dataset.graph_column needs a table of nodes: add dataset.nodes.")
@@ -47,8 +57,11 @@ def graphs_from_tables(
 
     of_graphs = _columns_of_graphs(rest, options, fitted)
     table = _row_for_each_graph(nodes.only([column, *of_graphs]), graph_of)
-    per_graph = _read_graphs(table, options, fitted)
-    raw = _raw_features(rest.without(of_graphs), options, fitted, notes)
+    per_graph = split_graphs(_read_graphs(table, options, fitted), scheme)
+    if fitted:
+        raw = fitted_columns(rest.without(of_graphs), fitted, options.decimal, notes)
+    else:
+        per_graph, raw = _features(rest.without(of_graphs), per_graph, graph_of, options, notes)
     standardize = options.scaling in ("auto", "standardize")
     # Runs standardise on their training graphs, but a gap must be filled now, with the mean.
     has_gaps = any(np.isnan(values).any() for values in raw.numeric.values())
@@ -126,16 +139,32 @@ def _read_graphs(table: FileTable, options: Options, fitted: Encoding | None) ->
     return replace(graphs, splits=(), notes=tuple(map(about_graphs, notes)))
 
 
-def _raw_features(
-    table: FileTable, options: Options, fitted: Encoding | None, notes: list[str]
-) -> RawFeatures:
-    if fitted:
-        return fitted_columns(table, fitted, options.decimal, notes)
+def _features(
+    table: FileTable, per_graph: Dataset, graph_of: np.ndarray, options: Options, notes: list[str]
+) -> tuple[Dataset, RawFeatures]:
+    """`per_graph`, with any splits that a copy of the label rules out, and the nodes' features."""
     table = table.without(ROW_NUMBERS)
     if options.features is not None:
         table = table.only(list({str(table.find("features", n)): 0 for n in options.features}))
     present = filter(table.has, options.categorical)
     categorical = {str(table.find("categorical", name)) for name in present}
-    raw = read_columns(table, categorical, options.decimal, notes)
+    if options.features is None:
+        of_graphs = partial(_alike_within_graphs, graph_of=graph_of)
+        per_graph, raw = default_features(
+            per_graph, table, categorical, options.decimal, notes, of_graphs
+        )
+    else:
+        raw = read_columns(table, categorical, options.decimal, notes)
     note_columns(raw, options.scaling, notes)
-    return raw
+    return per_graph, raw
+
+
+def _alike_within_graphs(raw: RawFeatures, graph_of: np.ndarray) -> RawFeatures:
+    """The columns that have one value in each graph, as a label has, with a row for each graph."""
+    found = {}
+    for name, values in as_numbers(raw).items():
+        is_filled, of_graph = ~np.isnan(values), np.full(graph_of.max() + 1, np.nan)
+        of_graph[graph_of[is_filled]] = values[is_filled]
+        if (of_graph[graph_of] == values)[is_filled].all():
+            found[name] = of_graph
+    return RawFeatures(numeric=found)

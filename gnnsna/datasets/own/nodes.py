@@ -1,5 +1,6 @@
 """A node table's columns: which are the label, the split and the features."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from gnnsna.datasets.encoding import Encoding
 from gnnsna.datasets.own.columns import fitted_columns, note_columns, read_columns
 from gnnsna.datasets.own.features import RawFeatures
 from gnnsna.datasets.own.labels import read_targets
-from gnnsna.datasets.own.leaks import drawing_columns, is_identifier, without_label_copies
+from gnnsna.datasets.own.leaks import drawing_columns, is_identifier, label_copies
 from gnnsna.datasets.own.numbers import MISSING
 from gnnsna.datasets.own.options import Options
 from gnnsna.datasets.own.table import ROW_NUMBERS, FileTable, listed, matches
@@ -69,7 +70,7 @@ def read_nodes(
     if unused := table.without(allowed.names).names:
         notes.append(f"node columns not used: {listed(unused)}")
     if options.features is None:
-        dataset, raw = _default_features(dataset, allowed, categorical, options.decimal, notes)
+        dataset, raw = default_features(dataset, allowed, categorical, options.decimal, notes)
     else:
         raw = read_columns(allowed, categorical, options.decimal, notes)
     note_columns(raw, options.scaling, notes)
@@ -95,19 +96,28 @@ def _find_label(table: FileTable, options: Options) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _default_features(
-    dataset: Dataset, table: FileTable, categorical: set[str], decimal: str | None, notes: list[str]
+def default_features(
+    dataset: Dataset,
+    table: FileTable,
+    categorical: set[str],
+    decimal: str | None,
+    notes: list[str],
+    beside_labels: Callable[[RawFeatures], RawFeatures] = lambda raw: raw,
 ) -> tuple[Dataset, RawFeatures]:
-    """Every column, but for those that would mislead a model."""
+    """Every column, but for those that would mislead a model.
+
+    beside_labels: gives the columns a row for each of `dataset`'s labels, if those are of graphs.
+    """
     if drawing := drawing_columns(table):
         notes.append(f"not used, being for drawing ({OVERRIDE}): {listed(drawing)}")
     raw = read_columns(table.without(drawing), categorical, decimal, notes)
     if identifiers := [name for name, values in raw.numeric.items() if is_identifier(name, values)]:
         notes.append(f"not used, being an identifier ({OVERRIDE}): {listed(identifiers)}")
-    dataset, raw, copies = without_label_copies(dataset, raw.without(identifiers))
+    raw = raw.without(identifiers)
+    dataset, copies = label_copies(dataset, beside_labels(raw))
     if copies:
         notes.append(f"not used, being a copy of the label ({OVERRIDE}): {listed(copies)}")
-    return dataset, raw
+    return dataset, raw.without(copies)
 
 
 def _read_split(table: FileTable, name: str) -> np.ndarray:
