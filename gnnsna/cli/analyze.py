@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gnnsna.cli.allow import add_allow
 from gnnsna.errors import InputError, require
 from gnnsna.settings import MeasureSettings
 
@@ -50,13 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="EPOCH",
         help="export these epochs' graphs for Gephi (default: the epoch kept, or the last)",
     )
-    add(
-        "--allow",
-        action="append",
-        default=[],
-        metavar="module.Name",
-        help="let the run call this code of yours, such as its model",
-    )
+    add_allow(parser)
     return parser
 
 

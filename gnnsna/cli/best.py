@@ -84,10 +84,10 @@ def _on_named_dataset(cells: list[Cell], overrides: Sequence[str]) -> list[Cell]
             return Path(own).resolve() == Path(edges).expanduser().resolve()
         return cell.dataset == name
 
-    cells, label = list(filter(is_named, cells)) or cells, named.get("dataset.label")
-    return [
-        cell for cell in cells if label and cell.settings.get("dataset.label") == label
-    ] or cells
+    cells = list(filter(is_named, cells)) or cells
+    if label := named.get("dataset.label"):
+        return [cell for cell in cells if cell.settings.get("dataset.label") == label] or cells
+    return cells
 
 
 def _merit(cell: Cell, candidates: int) -> str:

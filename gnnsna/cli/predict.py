@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from gnnsna.cli.allow import add_allow
 from gnnsna.errors import require
 
 OTHER_FORMATS = (".parquet", ".xlsx", ".json", ".npy", ".npz", ".tsv", ".gz", ".bz2", ".zip")
@@ -42,13 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KEY=A,B",
         help="choose only among such runs; KEY is a column of results.csv",
     )
-    add(
-        "--allow",
-        action="append",
-        default=[],
-        metavar="module.Name",
-        help="let the run call this code of yours, such as its model",
-    )
+    add_allow(parser)
     return parser
 
 
